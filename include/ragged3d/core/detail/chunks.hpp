@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ragged3d/core/context.hpp"
+#include "ragged3d/core/detail/arithmetic.hpp"
+
+namespace ragged3d::detail {
+
+/// The half-open range [begin, end).
+struct alignas(8) range {
+  std::uint32_t begin;
+  std::uint32_t end;
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t size() const { return end - begin; }
+};
+
+/// A range cut into consecutive pieces of `chunk_size`, one task each. The last may be shorter.
+struct chunks {
+  range whole;
+  std::uint32_t chunk_size;
+
+  [[nodiscard]] std::uint32_t count() const { return divide_up(whole.size(), chunk_size); }
+  [[nodiscard]] range operator[](std::uint32_t chunk) const {
+    const std::uint32_t begin = whole.begin + chunk * chunk_size;
+    return {begin, begin + lesser(chunk_size, whole.end - begin)};
+  }
+};
+
+/// Calls work(chunk number, its range) for every chunk, in parallel.
+template <class Work>
+void for_each_chunk(const cpu_context& ctx, const chunks& pieces, const Work& work) {
+  ctx.run(pieces.count(), [&](std::int64_t task) {
+    const auto chunk = static_cast<std::uint32_t>(task);
+    work(chunk, pieces[chunk]);
+  });
+}
+
+}  // namespace ragged3d::detail

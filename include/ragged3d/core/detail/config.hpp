@@ -1,0 +1,30 @@
+#pragma once
+
+#ifdef __CUDACC__
+#define RAGGED3D_HOST_DEVICE __host__ __device__
+#else
+#define RAGGED3D_HOST_DEVICE
+#endif
+
+/// For the few-instruction helpers of inner loops, which -O2 does not always inline by itself.
+#define RAGGED3D_INLINE inline __attribute__((always_inline))
+
+/// Returns from the enclosing function if the status that the expression yields is an error.
+#define RAGGED3D_TRY(...)                                    \
+  do {                                                       \
+    const ::ragged3d::status ragged3d_tried = (__VA_ARGS__); \
+    if (!ragged3d_tried.ok()) return ragged3d_tried;         \
+  } while (false)
+
+namespace ragged3d::detail {
+
+template <class T>
+struct identity {
+  using type = T;
+};
+
+/// Keeps a parameter out of template deduction, so that callers can pass it in braces.
+template <class T>
+using non_deduced = typename identity<T>::type;
+
+}  // namespace ragged3d::detail

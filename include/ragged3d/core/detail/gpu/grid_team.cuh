@@ -1,0 +1,155 @@
+#pragma once
+
+// The blocks of a cooperative launch as one team. A kernel made of many short steps, whose number depends on the data,
+// then costs one launch and no synchronisation with the host.
+
+#include <cooperative_groups.h>
+
+#include <cstdint>
+#include <cub/block/block_scan.cuh>
+
+#include "ragged3d/core/detail/chunks.hpp"
+#include "ragged3d/core/detail/gpu/launch.cuh"
+#include "ragged3d/core/detail/gpu/warp.cuh"
+#include "ragged3d/core/detail/workspace.hpp"
+
+namespace ragged3d::detail::gpu {
+
+class grid_team {
+ public:
+  static constexpr std::uint32_t block_threads = 512;
+
+  /// Kernels must promise this in their launch bounds. Every architecture from sm_75 on can keep the promise.
+  static constexpr std::uint32_t blocks_per_multiprocessor = 2;
+
+  /// Global memory through which the blocks talk. It needs no initial value.
+  struct mailbox {
+    std::uint32_t* totals;
+
+    static mailbox carve(carver& memory) { return {memory.take<std::uint32_t>(2 * block_threads)}; }
+  };
+
+  using block_scan = cub::BlockScan<std::uint32_t, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+
+  struct shared_storage {
+    block_scan::TempStorage scan;
+    std::uint32_t block_offsets[block_threads];
+  };
+
+  /// A thread for each element, as far as the device can run them all at once.
+  static status shape_for(std::uint32_t elements, launch_shape& shape) {
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(multiprocessor_count(multiprocessors));
+    const std::uint32_t most_blocks = lesser(multiprocessors * blocks_per_multiprocessor, block_threads);
+    shape = {lesser(greater(divide_up(elements, block_threads), 1U), most_blocks), block_threads, true};
+    return {};
+  }
+
+  RAGGED3D_DEVICE grid_team(mailbox mail, shared_storage& shared) : mail_(mail), shared_(shared) {}
+
+  /// Lets the first block go on alone, which is quicker for little work. The others must return if this is false.
+  RAGGED3D_DEVICE bool shrink_to_one_block() {
+    blocks_ = 1;
+    return blockIdx.x == 0;
+  }
+
+  /// Waits for the whole team, and makes its writes visible.
+  RAGGED3D_DEVICE void sync() const {
+    if (blocks_ == 1) {
+      __syncthreads();
+    } else {
+      cooperative_groups::this_grid().sync();
+    }
+  }
+
+  /// This block's consecutive share of [0, size). It begins at a multiple of `alignment`.
+  [[nodiscard]] RAGGED3D_DEVICE range share(std::uint32_t size, std::uint32_t alignment = warp_size) const {
+    const std::uint32_t each = share_size(size, alignment);
+    return {lesser(blockIdx.x * each, size), lesser((blockIdx.x + 1) * each, size)};
+  }
+
+  /// Calls work(i) for every i in [0, size), each from one thread.
+  template <class Work>
+  RAGGED3D_DEVICE void for_each(std::uint32_t size, const Work& work) const {
+    const range own = share(size);
+    for (std::uint32_t i = own.begin + threadIdx.x; i < own.end; i += block_threads) work(i);
+  }
+
+  /// As for_each, but whole warps make the call: work(i, whether i is in range).
+  template <class Work>
+  RAGGED3D_DEVICE void for_each_by_warps(std::uint32_t size, const Work& work) const {
+    const range own = share(size);
+    for (std::uint32_t i = own.begin + threadIdx.x; i - lane_id() < own.end; i += block_threads) work(i, i < own.end);
+  }
+
+  /// Synchronises, and tells whether any thread voted.
+  RAGGED3D_DEVICE bool any(bool vote) {
+    const bool block_votes = __syncthreads_or(vote) != 0;
+    if (blocks_ == 1) return block_votes;
+    return __syncthreads_or(exchange(block_votes ? 1 : 0) != 0) != 0;
+  }
+
+  /// The sums of the values before each element, valid until the next scan.
+  struct prefix_sums {
+    const std::uint32_t* within_share;
+    const std::uint32_t* block_offsets;
+    std::uint32_t share_size;
+    std::uint32_t total;
+
+    RAGGED3D_DEVICE std::uint32_t operator[](std::uint32_t i) const {
+      return block_offsets[i / share_size] + within_share[i];
+    }
+  };
+
+  /// Scans value_of(i) over [0, size), and synchronises. Each block reads share(size, alignment), once. `storage` holds
+  /// `size` words.
+  template <class ValueOf>
+  RAGGED3D_DEVICE prefix_sums scan(std::uint32_t size, std::uint32_t alignment, std::uint32_t* storage,
+                                   const ValueOf& value_of) {
+    constexpr std::uint32_t per_thread = 4;
+    const range own = share(size, alignment);
+    std::uint32_t block_total = 0;
+    for (std::uint32_t tile = own.begin; tile < own.end; tile += block_threads * per_thread) {
+      const std::uint32_t first = tile + threadIdx.x * per_thread;
+      std::uint32_t values[per_thread];
+#pragma unroll
+      for (std::uint32_t i = 0; i < per_thread; ++i) values[i] = first + i < own.end ? value_of(first + i) : 0;
+      std::uint32_t tile_total = 0;
+      block_scan(shared_.scan).ExclusiveSum(values, values, tile_total);
+#pragma unroll
+      for (std::uint32_t i = 0; i < per_thread; ++i) {
+        if (first + i < own.end) storage[first + i] = block_total + values[i];
+      }
+      block_total += tile_total;
+      __syncthreads();
+    }
+    std::uint32_t offset = 0;
+    std::uint32_t total = block_total;
+    if (blocks_ > 1) block_scan(shared_.scan).ExclusiveSum(exchange(block_total), offset, total);
+    shared_.block_offsets[threadIdx.x] = offset;
+    __syncthreads();
+    return {storage, shared_.block_offsets, share_size(size, alignment), total};
+  }
+
+ private:
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
+    return divide_up(divide_up(size, blocks_), alignment) * alignment;
+  }
+
+  /// Synchronises, and gives thread b the value of block b, or 0. The mailbox's halves take turns, so that a block
+  /// that is ahead cannot overwrite what another has yet to read.
+  RAGGED3D_DEVICE std::uint32_t exchange(std::uint32_t block_value) {
+    std::uint32_t* const totals = mail_.totals + mail_half_;
+    mail_half_ ^= block_threads;
+    if (threadIdx.x == 0) totals[blockIdx.x] = block_value;
+    sync();
+    return threadIdx.x < blocks_ ? totals[threadIdx.x] : 0;
+  }
+
+  mailbox mail_;
+  shared_storage& shared_;
+  std::uint32_t blocks_ = gridDim.x;
+  std::uint32_t mail_half_ = 0;
+};
+
+}  // namespace ragged3d::detail::gpu

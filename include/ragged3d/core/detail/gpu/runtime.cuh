@@ -1,0 +1,56 @@
+#pragma once
+
+// The CUDA runtime's calls, with errors as statuses.
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "ragged3d/core/detail/config.hpp"
+#include "ragged3d/core/detail/faults.hpp"
+#include "ragged3d/core/status.hpp"
+
+namespace ragged3d::detail::gpu {
+
+inline status status_of(cudaError_t result, const char* step) {
+  if (result == cudaSuccess) return {};
+  cudaGetLastError();  // It is reported here, and must not be blamed on the caller's next launch too.
+  return {status_code::cuda_error, step, cudaGetErrorString(result), static_cast<int>(result)};
+}
+
+inline status device_attribute(cudaDeviceAttr attribute, int& value) {
+  int device = 0;
+  RAGGED3D_TRY(status_of(cudaGetDevice(&device), "finding the CUDA device"));
+  return status_of(cudaDeviceGetAttribute(&value, attribute, device), "querying the CUDA device");
+}
+
+/// Refuses plain host memory where the device cannot reach it: a kernel that touched it would end the process's use
+/// of the GPU.
+inline status check_reachable(const void* pointer, const char* argument) {
+  cudaPointerAttributes attributes = {};
+  RAGGED3D_TRY(status_of(cudaPointerGetAttributes(&attributes, pointer), argument));
+  if (attributes.type != cudaMemoryTypeUnregistered) return {};
+  int reaches_pageable_memory = 0;
+  RAGGED3D_TRY(device_attribute(cudaDevAttrPageableMemoryAccess, reaches_pageable_memory));
+  if (reaches_pageable_memory != 0) return {};
+  return {status_code::invalid_argument, argument, "a CUDA call needs device memory, but this is host memory"};
+}
+
+inline status check_flag_word(const std::uint32_t* flags) {
+  if (flags == nullptr) return {status_code::invalid_argument, "flags", "a CUDA context needs a flag word"};
+  return check_reachable(flags, "flags");
+}
+
+template <class T>
+status read_and_wait(cudaStream_t stream, const T* on_device, T& value) {
+  RAGGED3D_TRY(status_of(cudaMemcpyAsync(&value, on_device, sizeof(T), cudaMemcpyDefault, stream), "reading a result"));
+  return status_of(cudaStreamSynchronize(stream), "waiting for the stream");
+}
+
+/// Turns `faults`, as read from the word at `flags`, into a status, and clears the word.
+inline status report_and_clear(cudaStream_t stream, std::uint32_t* flags, std::uint32_t faults) {
+  if (faults != 0) RAGGED3D_TRY(status_of(cudaMemsetAsync(flags, 0, sizeof(*flags), stream), "clearing the flags"));
+  return status_of_faults(faults);
+}
+
+}  // namespace ragged3d::detail::gpu

@@ -1,0 +1,78 @@
+#pragma once
+
+// Collectives of one whole warp. Every lane must call them together.
+
+#include <cstdint>
+
+#include "ragged3d/core/detail/arithmetic.hpp"
+
+#define RAGGED3D_DEVICE __device__ __forceinline__
+
+namespace ragged3d::detail::gpu {
+
+inline constexpr std::uint32_t warp_size = 32;
+inline constexpr std::uint32_t all_lanes = 0xFFFFFFFFU;
+
+RAGGED3D_DEVICE std::uint32_t lane_id() { return threadIdx.x % warp_size; }
+RAGGED3D_DEVICE bool has_lane(std::uint32_t lanes) { return ((lanes >> lane_id()) & 1U) != 0; }
+
+/// How many of `lanes` come before this one.
+RAGGED3D_DEVICE std::uint32_t rank_among(std::uint32_t lanes) { return __popc(lanes & ((1U << lane_id()) - 1)); }
+
+RAGGED3D_DEVICE std::uint32_t ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
+RAGGED3D_DEVICE bool any_lane(bool vote) { return __any_sync(all_lanes, vote) != 0; }
+
+template <class Value>
+RAGGED3D_DEVICE Value from_lane(Value value, std::uint32_t lane) {
+  return __shfl_sync(all_lanes, value, static_cast<int>(lane));
+}
+
+RAGGED3D_DEVICE std::uint32_t warp_min(std::uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_min_sync(all_lanes, value);
+#else
+  for (int step = warp_size / 2; step > 0; step /= 2) value = lesser(value, __shfl_xor_sync(all_lanes, value, step));
+  return value;
+#endif
+}
+
+RAGGED3D_DEVICE std::uint64_t warp_min(std::uint64_t value) {
+  const auto high = static_cast<std::uint32_t>(value >> 32U);
+  const std::uint32_t least_high = warp_min(high);
+  return std::uint64_t{least_high} << 32U |
+         warp_min(high == least_high ? static_cast<std::uint32_t>(value) : UINT32_MAX);
+}
+
+template <class Unsigned>
+RAGGED3D_DEVICE Unsigned warp_max(Unsigned value) {
+  return ~warp_min(static_cast<Unsigned>(~value));
+}
+
+RAGGED3D_DEVICE std::uint32_t warp_sum(std::uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(all_lanes, value);
+#else
+  for (int step = warp_size / 2; step > 0; step /= 2) value += __shfl_xor_sync(all_lanes, value, step);
+  return value;
+#endif
+}
+
+/// Bits that order as the numbers do, negative ones too, so that integer reductions and atomics can take minima.
+template <class T>
+RAGGED3D_DEVICE bits_t<T> to_ordered(T value) {
+  constexpr bits_t<T> sign = bits_t<T>{1} << (8 * sizeof(T) - 1);
+  return (bits_of(value) & sign) != 0 ? ~bits_of(value) : bits_of(value) | sign;
+}
+
+template <class T>
+RAGGED3D_DEVICE T from_ordered(bits_t<T> ordered) {
+  constexpr bits_t<T> sign = bits_t<T>{1} << (8 * sizeof(T) - 1);
+  return bit_cast<T>((ordered & sign) != 0 ? ordered ^ sign : ~ordered);
+}
+
+RAGGED3D_DEVICE void atomic_min(std::uint32_t* word, std::uint32_t value) { atomicMin(word, value); }
+RAGGED3D_DEVICE void atomic_min(std::uint64_t* word, std::uint64_t value) {
+  atomicMin(reinterpret_cast<unsigned long long*>(word), value);
+}
+
+}  // namespace ragged3d::detail::gpu

@@ -1,0 +1,53 @@
+#pragma once
+
+// The SIMD primitives in 16-byte vectors of the compiler's own, which become SSE2 or NEON. avx2.hpp and avx512.hpp
+// define the same names; the contracts stand here.
+
+#include <cstdint>
+
+#include "ragged3d/core/detail/arithmetic.hpp"
+
+namespace ragged3d::detail::portable {
+
+using f32 = float __attribute__((vector_size(16)));
+using f64 = double __attribute__((vector_size(16)));
+using i32 = std::int32_t __attribute__((vector_size(16)));
+using i64 = std::int64_t __attribute__((vector_size(16)));
+
+/// As the scalar opaque().
+using detail::opaque;
+
+/// Neither argument of minimum and maximum may be NaN unless both are.
+RAGGED3D_INLINE f32 maximum(f32 a, f32 b) { return a > b ? a : b; }
+RAGGED3D_INLINE f64 maximum(f64 a, f64 b) { return a > b ? a : b; }
+RAGGED3D_INLINE f64 minimum(f64 a, f64 b) { return a < b ? a : b; }
+
+/// Bit i of the result is a[i] < b[i].
+RAGGED3D_INLINE std::uint32_t lanes_below(i32 a, i32 b) {
+  const i32 bits = (a < b) & i32{1, 2, 4, 8};
+  return static_cast<std::uint32_t>((bits[0] | bits[1]) | (bits[2] | bits[3]));
+}
+RAGGED3D_INLINE std::uint32_t lanes_below(i64 a, i64 b) { return (a[0] < b[0] ? 1U : 0U) | (a[1] < b[1] ? 2U : 0U); }
+
+/// Moves the lanes whose bit is set to the front, in order. The other lanes are unspecified.
+template <class Ints>
+RAGGED3D_INLINE Ints compress(Ints values, std::uint32_t lanes) {
+  Ints packed = values;
+  for (std::uint32_t lane = 0, next = 0; lane < sizeof(values) / sizeof(values[0]); ++lane) {
+    packed[next] = values[lane];
+    next += (lanes >> lane) & 1U;
+  }
+  return packed;
+}
+
+/// Stores the first `count` lanes, and touches no memory beyond them.
+template <class Ints>
+RAGGED3D_INLINE void store_first(void* to, Ints values, std::uint32_t count) {
+  if (count * sizeof(values[0]) == sizeof(values)) {
+    memcpy(to, &values, sizeof(values));
+  } else {
+    memcpy(to, &values, count * sizeof(values[0]));
+  }
+}
+
+}  // namespace ragged3d::detail::portable

@@ -1,0 +1,138 @@
+// What is written once for every instruction set, on top of its primitives.
+
+template <class T>
+struct vector_types;
+
+template <>
+struct vector_types<float> {
+  using reals = f32;
+  using ints = i32;
+};
+
+template <>
+struct vector_types<double> {
+  using reals = f64;
+  using ints = i64;
+};
+
+/// A full vector of T, and one of as many signed integers.
+template <class T>
+using reals = typename vector_types<T>::reals;
+template <class T>
+using ints = typename vector_types<T>::ints;
+
+template <class T>
+inline constexpr std::uint32_t lane_count = sizeof(f32) / sizeof(T);
+
+template <class Vector, class Scalar, std::size_t... Lane>
+RAGGED3D_INLINE Vector repeat(Scalar value, std::index_sequence<Lane...> /*lanes*/) {
+  return Vector{(static_cast<void>(Lane), value)...};
+}
+
+template <class T>
+RAGGED3D_INLINE reals<T> broadcast(T value) {
+  return repeat<reals<T>>(value, std::make_index_sequence<lane_count<T>>{});
+}
+
+template <class T>
+RAGGED3D_INLINE ints<T> broadcast_bits(bits_t<T> value) {
+  return repeat<ints<T>>(static_cast<std::make_signed_t<bits_t<T>>>(value), std::make_index_sequence<lane_count<T>>{});
+}
+
+template <class Vector>
+RAGGED3D_INLINE Vector load(const void* from) {
+  Vector value;
+  memcpy(&value, from, sizeof(value));
+  return value;
+}
+
+RAGGED3D_INLINE i32 bits_of(f32 value) { return (i32)value; }
+RAGGED3D_INLINE i64 bits_of(f64 value) { return (i64)value; }
+RAGGED3D_INLINE f32 magnitude(f32 value) { return (f32)(bits_of(value) & INT32_MAX); }
+RAGGED3D_INLINE f64 magnitude(f64 value) { return (f64)(bits_of(value) & INT64_MAX); }
+
+RAGGED3D_INLINE f32 add(f32 a, f32 b) { return opaque(a + b); }
+RAGGED3D_INLINE f64 add(f64 a, f64 b) { return opaque(a + b); }
+RAGGED3D_INLINE f32 subtract(f32 a, f32 b) { return opaque(a - b); }
+RAGGED3D_INLINE f64 subtract(f64 a, f64 b) { return opaque(a - b); }
+RAGGED3D_INLINE f32 multiply(f32 a, f32 b) { return opaque(a * b); }
+RAGGED3D_INLINE f64 multiply(f64 a, f64 b) { return opaque(a * b); }
+
+/// Picks lanes from `a` followed by `b`.
+template <int... Pick, class Ints>
+RAGGED3D_INLINE Ints shuffle(Ints a, Ints b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Pick...);
+#else
+  return __builtin_shuffle(a, b, Ints{Pick...});
+#endif
+}
+
+template <int Parity, class Ints, int... Lane>
+RAGGED3D_INLINE Ints alternate_lanes(Ints a, Ints b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return shuffle<(2 * Lane + Parity)...>(a, b);
+}
+
+/// The even (Parity 0) or odd lanes of `a` followed by `b`.
+template <int Parity, class Ints>
+RAGGED3D_INLINE Ints alternate_lanes(Ints a, Ints b) {
+  return alternate_lanes<Parity>(a, b, std::make_integer_sequence<int, sizeof(a) / sizeof(a[0])>{});
+}
+
+template <int Half, class Ints, int... Lane>
+RAGGED3D_INLINE Ints interleave(Ints a, Ints b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr int lanes = sizeof...(Lane);
+  return shuffle<(Half * lanes / 2 + Lane / 2 + Lane % 2 * lanes)...>(a, b);
+}
+
+/// The first (Half 0) or second half of a[0], b[0], a[1], b[1] ...: the inverse of alternate_lanes.
+template <int Half, class Ints>
+RAGGED3D_INLINE Ints interleave(Ints a, Ints b) {
+  return interleave<Half>(a, b, std::make_integer_sequence<int, sizeof(a) / sizeof(a[0])>{});
+}
+
+template <class Ints, int... Lane>
+RAGGED3D_INLINE Ints lane_bits(std::integer_sequence<int, Lane...> /*lanes*/) {
+  return Ints{(1 << Lane)...};
+}
+
+/// All ones in the lanes whose bit is set, and zero in the others.
+template <class T>
+RAGGED3D_INLINE ints<T> lane_flags(std::uint32_t lanes) {
+  return (broadcast_bits<T>(lanes) & lane_bits<ints<T>>(std::make_integer_sequence<int, lane_count<T>>{})) != 0;
+}
+
+/// The greatest of all the lanes, in every lane.
+template <std::uint32_t Lanes, class Ints>
+RAGGED3D_INLINE Ints fold_greatest(Ints values) {
+  if constexpr (Lanes == 1) {
+    return values;
+  } else {
+    const Ints even = alternate_lanes<0>(values, values);
+    const Ints odd = alternate_lanes<1>(values, values);
+    return fold_greatest<Lanes / 2>(even > odd ? even : odd);
+  }
+}
+
+/// The first of `lanes` that holds their greatest value. Those values must not be negative.
+template <class T>
+RAGGED3D_INLINE int greatest_lane(ints<T> values, std::uint32_t lanes) {
+  values &= lane_flags<T>(lanes);
+  return lowest_bit(lanes & ~lanes_below(values, fold_greatest<lane_count<T>>(values)));
+}
+
+/// Stores the lanes of `values` as Element, but no more than `room` of them. Integers that change size must be from 0
+/// to INT32_MAX.
+template <class Element, class Vector>
+RAGGED3D_INLINE void store_up_to(Element* to, Vector values, std::uint32_t room) {
+  constexpr std::uint32_t lanes = sizeof(values) / sizeof(values[0]);
+  if constexpr (sizeof(Element) == sizeof(values[0])) {
+    store_first(to, (std::conditional_t<sizeof(Element) == 4, i32, i64>)values, lesser(room, lanes));
+  } else if constexpr (sizeof(Element) < sizeof(values[0])) {
+    store_first(to, alternate_lanes<0>((i32)values, i32{}), lesser(room, lanes));
+  } else {
+    store_first(to, (i64)interleave<0>(values, i32{}), lesser(room, lanes / 2));
+    if (room > lanes / 2)
+      store_first(to + lanes / 2, (i64)interleave<1>(values, i32{}), lesser(room, lanes) - lanes / 2);
+  }
+}

@@ -1,0 +1,131 @@
+#pragma once
+
+// Views are pointers with sizes. They own nothing and are trivially copyable.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ragged3d/core/detail/config.hpp"
+
+namespace ragged3d {
+
+enum class memory_space { host, device };
+
+/// A pointer to int32 or int64 indices. It converts from either, so no call is templated on the index type.
+class index_pointer {
+ public:
+  constexpr index_pointer() = default;
+  constexpr index_pointer(std::nullptr_t) {}
+  constexpr index_pointer(std::int32_t* data) : narrow_(data) {}
+  constexpr index_pointer(std::int64_t* data) : wide_(data) {}
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::int32_t* as_int32() const { return narrow_; }
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::int64_t* as_int64() const { return wide_; }
+  [[nodiscard]] RAGGED3D_HOST_DEVICE void* address() const {
+    return wide_ != nullptr ? static_cast<void*>(wide_) : static_cast<void*>(narrow_);
+  }
+
+  RAGGED3D_HOST_DEVICE void store(std::int64_t offset, std::int32_t value) const {
+    if (wide_ != nullptr) {
+      wide_[offset] = value;
+    } else {
+      narrow_[offset] = value;
+    }
+  }
+
+ private:
+  std::int32_t* narrow_ = nullptr;
+  std::int64_t* wide_ = nullptr;
+};
+
+/// `size` contiguous elements.
+template <class T>
+struct array_view {
+  T* data = nullptr;
+  std::int64_t size = 0;
+};
+
+/// A contiguous row-major matrix.
+template <class T>
+struct matrix_view {
+  T* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+};
+
+/// An array_view of int32 or int64.
+struct index_array_view {
+  constexpr index_array_view() = default;
+  constexpr index_array_view(index_pointer first, std::int64_t count) : data(first), size(count) {}
+  template <class Index>
+  constexpr index_array_view(array_view<Index> array) : data(array.data), size(array.size) {}
+
+  index_pointer data;
+  std::int64_t size = 0;
+};
+
+/// A matrix_view of int32 or int64.
+struct index_matrix_view {
+  index_pointer data;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+};
+
+/// How packed rows divide into batch items. The default is one item that holds every row. Make any other with
+/// host_splits(), device_splits() or equal_items(): naming the memory space lets a call refuse splits that it cannot
+/// read.
+class batch_view {
+ public:
+  constexpr batch_view() = default;
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE constexpr std::int64_t items() const { return items_; }
+  [[nodiscard]] RAGGED3D_HOST_DEVICE constexpr bool has_splits() const { return has_splits_; }
+  [[nodiscard]] RAGGED3D_HOST_DEVICE constexpr const std::int64_t* splits() const { return splits_; }
+  [[nodiscard]] constexpr memory_space space() const { return space_; }
+
+ private:
+  constexpr batch_view(const std::int64_t* splits, std::int64_t items, bool has_splits, memory_space space)
+      : splits_(splits), items_(items), has_splits_(has_splits), space_(space) {}
+
+  friend constexpr batch_view host_splits(const std::int64_t* splits, std::int64_t items);
+  friend constexpr batch_view device_splits(const std::int64_t* splits, std::int64_t items);
+  friend constexpr batch_view equal_items(std::int64_t items);
+
+  const std::int64_t* splits_ = nullptr;
+  std::int64_t items_ = 1;
+  bool has_splits_ = false;
+  memory_space space_ = memory_space::host;
+};
+
+/// Item i is rows [splits[i], splits[i + 1]). The `items + 1` splits start at 0 and never fall. The last may be below
+/// the number of rows; rows past it belong to no item and are never read.
+constexpr batch_view host_splits(const std::int64_t* splits, std::int64_t items) {
+  return {splits, items, true, memory_space::host};
+}
+
+/// As host_splits(), in device memory, for CUDA calls.
+constexpr batch_view device_splits(const std::int64_t* splits, std::int64_t items) {
+  return {splits, items, true, memory_space::device};
+}
+
+/// A dense (items, rows / items, ...) batch, on either back end.
+constexpr batch_view equal_items(std::int64_t items) { return {nullptr, items, false, memory_space::host}; }
+
+/// Points of float or double. Coordinate c of row r is data[r * stride + c], so x, y, z, intensity is read in place
+/// with dims 3 and stride 4.
+template <class T>
+struct points_view {
+  const T* data = nullptr;
+  std::int64_t rows = 0;
+  int dims = 3;
+  std::int64_t stride = dims;
+  batch_view batch = {};
+};
+
+/// What an index in an output counts from.
+enum class index_origin {
+  packed,  ///< The first row of the whole array.
+  item,    ///< The first row of its batch item.
+};
+
+}  // namespace ragged3d

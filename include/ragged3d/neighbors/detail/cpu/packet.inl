@@ -1,0 +1,144 @@
+// A packet is one vector's worth of consecutive sorted queries, a lane each, that walk the tree together.
+
+template <class T>
+RAGGED3D_INLINE xyz<reals<T>> broadcast(const xyz<T>& at) {
+  return {broadcast(at.x), broadcast(at.y), broadcast(at.z)};
+}
+
+template <class T>
+RAGGED3D_INLINE box<reals<T>> broadcast(const box<T>& bounds) {
+  return {broadcast(bounds.low), broadcast(bounds.high)};
+}
+
+/// One vector's worth of consecutive points, a lane each.
+template <class T>
+struct point_lanes {
+  xyz<reals<T>> at;
+  ints<T> rows;
+
+  RAGGED3D_INLINE static point_lanes from(const point<T>* points) {
+    const auto* const bytes = reinterpret_cast<const unsigned char*>(points);
+    const auto a = load<ints<T>>(bytes);
+    const auto b = load<ints<T>>(bytes + sizeof(a));
+    const auto c = load<ints<T>>(bytes + 2 * sizeof(a));
+    const auto d = load<ints<T>>(bytes + 3 * sizeof(a));
+    const ints<T> xz[2] = {alternate_lanes<0>(a, b), alternate_lanes<0>(c, d)};
+    const ints<T> y_row[2] = {alternate_lanes<1>(a, b), alternate_lanes<1>(c, d)};
+    return {{(reals<T>)alternate_lanes<0>(xz[0], xz[1]), (reals<T>)alternate_lanes<0>(y_row[0], y_row[1]),
+             (reals<T>)alternate_lanes<1>(xz[0], xz[1])},
+            alternate_lanes<1>(y_row[0], y_row[1])};
+  }
+};
+
+template <class T>
+struct packet {
+  query<T> queries[lane_count<T>];
+  xyz<reals<T>> at;
+  ints<T> rows;
+  std::uint32_t size;  ///< The lanes that have a row of the output.
+  std::uint32_t active = 0;
+  bool spans_items = false;
+  bool has_bad_radius = false;
+
+  packet(const search<T>& job, std::uint32_t first) : size(lesser(lane_count<T>, job.queries.rows - first)) {
+    const std::uint32_t end = job.queries.starts[job.queries.items];
+    std::uint32_t item = first < end ? item_of_row(job.queries.starts, job.queries.items, first) : 0;
+    for (std::uint32_t lane = 0; lane < lane_count<T>; ++lane) {
+      const std::uint32_t position = first + lane;
+      if (position < end && position >= job.queries.starts[item + 1]) {
+        item = item_of_row(job.queries.starts, job.queries.items, position);
+        spans_items = true;
+      }
+      queries[lane] = job.query_at(position, item);
+      active |= (queries[lane].is_active ? 1U : 0U) << lane;
+      has_bad_radius |= queries[lane].has_bad_radius;
+    }
+    const auto points = point_lanes<T>::from(job.queries.points + lesser(first, end));
+    const ints<T> keep = lane_flags<T>(active);
+    at = {(reals<T>)(bits_of(points.at.x) & keep), (reals<T>)(bits_of(points.at.y) & keep),
+          (reals<T>)(bits_of(points.at.z) & keep)};
+    rows = points.rows;
+  }
+};
+
+/// The waiting child that is nearest to one lane; among equals, the one with the lowest rows.
+template <class T>
+RAGGED3D_INLINE int nearest_child(const node<T>* children, const ints<T>* gaps, std::uint32_t waiting, int lane) {
+  std::uint64_t best = UINT64_MAX;
+  for (; waiting != 0; waiting &= waiting - 1) {
+    const int child = lowest_bit(waiting);
+    const std::uint64_t gap = static_cast<std::uint64_t>(gaps[child][lane]) >> (8 * sizeof(T) - 32);
+    best = lesser(best, gap << 32U | children[child].row_floor() | static_cast<std::uint32_t>(child));
+  }
+  return static_cast<int>(best % fan_out);
+}
+
+/// Takes a visitor through the nodes that its lanes want. A visitor has:
+///   gaps(node)             each lane's least distance to the node, or `unreachable`
+///   wanting(node, gaps)    the lanes that the node could still give a neighbour
+///   scan(leaf, lanes)
+///   narrows                whether scanning changes what the lanes want. If so, also:
+///   neediest(lanes)        the lane whose nearest child is visited first
+template <class T, class Visitor>
+void walk(const tree<T>& index, const node<T>& parent, std::uint32_t lanes, Visitor& visitor) {
+  if (parent.is_leaf()) return visitor.scan(parent, lanes);
+  const node<T>* const children = index.nodes + parent.first();
+  ints<T> gaps[fan_out];
+  const auto wanting = [&](int child) { return visitor.wanting(children[child], gaps[child]) & lanes; };
+  std::uint32_t waiting = 0;
+  for (int child = static_cast<int>(parent.count()) - 1; child >= 0; --child) {
+    gaps[child] = visitor.gaps(children[child]);
+    waiting += waiting + (wanting(child) != 0 ? 1 : 0);
+  }
+  while (waiting != 0) {
+    int child = lowest_bit(waiting);
+    if constexpr (Visitor::narrows) child = nearest_child(children, gaps, waiting, visitor.neediest(lanes));
+    walk(index, children[child], wanting(child), visitor);
+    waiting &= ~(1U << child);
+    if constexpr (Visitor::narrows) {
+      for (std::uint32_t rest = waiting; rest != 0; rest &= rest - 1) {
+        waiting ^= (wanting(lowest_bit(rest)) == 0 ? 1U : 0U) << lowest_bit(rest);
+      }
+    }
+  }
+}
+
+/// Walks each batch item's tree with those of `lanes` that belong to it.
+template <class T, class Visitor>
+void walk_items(const tree<T>& index, const packet<T>& group, std::uint32_t lanes, Visitor& visitor) {
+  while (lanes != 0) {
+    const std::uint32_t item = group.queries[lowest_bit(lanes)].item;
+    std::uint32_t together = 0;
+    for (std::uint32_t lane = 0; lane < lane_count<T>; ++lane)
+      together |= (group.queries[lane].item == item ? 1U : 0U) << lane;
+    walk(index, index.roots[item], together & lanes, visitor);
+    lanes &= ~together;
+  }
+}
+
+/// Above every bound.
+template <class T>
+RAGGED3D_INLINE ints<T> unreachable() {
+  return broadcast_bits<T>(nan_bits<T>);
+}
+
+/// Each lane's least distance to a node. Skipping a mass of points that ignore_query_point would drop one by one
+/// keeps the search from taking quadratic time.
+template <class T, class Norm>
+RAGGED3D_INLINE ints<T> gaps_to(Norm norm, const node<T>& target, const packet<T>& group, bool ignore_query_point) {
+  const box<reals<T>> bounds = broadcast(target.bounds);
+  const ints<T> gaps = least_distance(norm, bounds, group.at);
+  return ignore_query_point ? (coincide(bounds, group.at) ? unreachable<T>() : gaps) : gaps;
+}
+
+/// Output rows are in the caller's order, so each is a cache miss, which the walk can hide.
+template <class T>
+RAGGED3D_INLINE void prefetch_row(const neighbor_rows<T>& out, std::uint32_t row) {
+  constexpr std::int64_t most = 128;
+  const std::int64_t begin = out.begin(row);
+  for (std::int64_t offset = begin; offset < begin + lesser(out.length(row), most); offset += 16) {
+    if (out.indices.as_int32() != nullptr) __builtin_prefetch(out.indices.as_int32() + offset, 1);
+    if (out.indices.as_int64() != nullptr) __builtin_prefetch(out.indices.as_int64() + offset, 1);
+    if (out.distances != nullptr) __builtin_prefetch(out.distances + offset, 1);
+  }
+}

@@ -1,0 +1,123 @@
+#pragma once
+
+// Chooses and launches the kernels. cpu/backend.hpp has the contracts of these functions.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ragged3d/core/context.cuh"
+#include "ragged3d/core/detail/gpu/launch.cuh"
+#include "ragged3d/core/detail/gpu/row_splits.cuh"
+#include "ragged3d/core/detail/validation.cuh"
+#include "ragged3d/neighbors/detail/gpu/build.cuh"
+#include "ragged3d/neighbors/detail/gpu/nearest_by_lane.cuh"
+#include "ragged3d/neighbors/detail/gpu/nearest_by_warp.cuh"
+#include "ragged3d/neighbors/detail/gpu/tuning.cuh"
+#include "ragged3d/neighbors/detail/gpu/within.cuh"
+#include "ragged3d/neighbors/detail/search.hpp"
+
+namespace ragged3d::detail {
+
+template <>
+struct search_backend<cuda_context> {
+  template <class T>
+  using build_scratch = gpu::build_scratch<T>;
+  using count_scratch = gpu::row_lengths<>;
+
+  template <class T>
+  static status sort(const cuda_context& ctx, const points_view<T>& source, fault splits_fault,
+                     const sorted_cloud<T>& cloud, const build_scratch<T>& scratch) {
+    return launch_build(ctx, source, tree<T>{cloud}, scratch, splits_fault);
+  }
+
+  template <class T>
+  static status build(const cuda_context& ctx, const points_view<T>& source, const tree<T>& index,
+                      const build_scratch<T>& scratch) {
+    return launch_build(ctx, source, index, scratch, bad_point_splits);
+  }
+
+  template <class T>
+  static status write_nearest(const cuda_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t queries = job.queries.rows;
+    const bool packs = out.k > 0 && are_dense(job) && queries >= multiprocessors * gpu::tuning::least_packed_queries;
+    return with_norm(job.rule.kind, [&](auto norm) {
+      using Norm = decltype(norm);
+      const auto run = [&](auto kernel, std::uint32_t packet_size) {
+        return gpu::launch(kernel, shape_for(queries, packet_size), ctx.stream(), job, norm, out);
+      };
+      if (out.row_splits != nullptr || out.k > 64) return run(gpu::nearest_by_warp<T, Norm, 128, true>, 1);
+      if (out.k > 32) return run(gpu::nearest_by_warp<T, Norm, 64, false>, 1);
+      if (out.k > 16 || !packs) return run(gpu::nearest_by_warp<T, Norm, 32, false>, 1);
+      if (out.k > 8) return run(gpu::nearest_by_lane<T, Norm, 16>, gpu::warp_size);
+      if (out.k > 4) return run(gpu::nearest_by_lane<T, Norm, 8>, gpu::warp_size);
+      return run(gpu::nearest_by_lane<T, Norm, 4>, gpu::warp_size);
+    });
+  }
+
+  template <class T>
+  static status write_within(const cuda_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
+    return launch_within(
+        ctx, job,
+        [](auto norm, auto filters) { return gpu::write_within<T, decltype(norm), decltype(filters)::value>; }, out);
+  }
+
+  template <class T>
+  static status count_bounded(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch,
+                              std::int64_t* row_splits, std::int64_t capacity, std::int64_t* needed) {
+    RAGGED3D_TRY(count(ctx, job, scratch));
+    return scratch.to_bounded_splits(ctx, row_splits, capacity, needed);
+  }
+
+  template <class T>
+  static status count_exact(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch,
+                            std::int64_t* row_splits, std::int64_t& total) {
+    RAGGED3D_TRY(count(ctx, job, scratch));
+    return scratch.to_exact_splits(ctx, row_splits, total);
+  }
+
+ private:
+  template <class T>
+  static status launch_build(const cuda_context& ctx, const points_view<T>& source, const tree<T>& index,
+                             const build_scratch<T>& scratch, fault splits_fault) {
+    gpu::launch_shape shape{};
+    RAGGED3D_TRY(gpu::grid_team::shape_for(greater(index.cloud.rows, index.cloud.items), shape));
+    return gpu::launch(gpu::build_tree<T>, shape, ctx.stream(), source, index, scratch, splits_fault, ctx.flags());
+  }
+
+  static gpu::launch_shape shape_for(std::uint32_t queries, std::uint32_t packet_size) {
+    return {divide_up(queries, packet_size * gpu::tuning::warps_per_block), gpu::search_threads};
+  }
+
+  template <class T>
+  static bool are_dense(const search<T>& job) {
+    return job.queries.rows >= job.index.cloud.rows / gpu::tuning::most_points_per_packed_query;
+  }
+
+  template <class T>
+  static status count(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch) {
+    return launch_within(
+        ctx, job,
+        [](auto norm, auto filters) { return gpu::count_within<T, decltype(norm), decltype(filters)::value>; },
+        scratch.lengths, ctx.flags());
+  }
+
+  /// Launches kernel_for(norm, whether the rule excludes anything). The packet size does not change the order in a row.
+  template <class T, class KernelFor, class... Outputs>
+  static status launch_within(const cuda_context& ctx, const search<T>& job, const KernelFor& kernel_for,
+                              const Outputs&... outputs) {
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t most = are_dense(job) ? gpu::warp_size : 4;
+    const std::uint32_t packet_size =
+        lesser(job.queries.rows / (multiprocessors * gpu::tuning::least_radius_packets) + 1, most);
+    return with_norm(job.rule.kind, [&](auto norm) {
+      const auto kernel = job.rule.filters() ? kernel_for(norm, std::true_type{}) : kernel_for(norm, std::false_type{});
+      return gpu::launch(kernel, shape_for(job.queries.rows, packet_size), ctx.stream(), job, norm, packet_size,
+                         outputs...);
+    });
+  }
+};
+
+}  // namespace ragged3d::detail

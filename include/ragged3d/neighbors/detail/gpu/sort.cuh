@@ -1,0 +1,258 @@
+#pragma once
+
+// Puts a cloud in spatial order by rounds of counting sorts. In each round, every run of more than `fan_out` points is
+// divided among the cells of its own cell_grid. Atomics decide the order within a cell, so a run that is small enough
+// is finally ordered by row, which makes the result repeatable.
+//
+// Tables for a run are found from where the run lies, so none is allocated: a run has fewer cells than points, and no
+// two runs that are being divided begin within `fan_out` of each other.
+
+#include <cstdint>
+
+#include "ragged3d/core/detail/batch.hpp"
+#include "ragged3d/core/detail/chunks.hpp"
+#include "ragged3d/core/detail/gpu/grid_team.cuh"
+#include "ragged3d/core/detail/workspace.hpp"
+#include "ragged3d/neighbors/detail/cell_grid.hpp"
+#include "ragged3d/neighbors/detail/gpu/geometry.cuh"
+#include "ragged3d/neighbors/detail/grouping.hpp"
+
+namespace ragged3d::detail::gpu {
+
+/// A run's box and its range of rows, as eight minima: upper ends are complemented.
+template <class T>
+struct alignas(16) run_extent {
+  static constexpr std::uint32_t size = 8;
+  bits_t<T> words[size];
+
+  RAGGED3D_DEVICE static run_extent of(const box<T>& bounds, std::uint32_t first_row, std::uint32_t last_row) {
+    return {{to_ordered(bounds.low.x), to_ordered(bounds.low.y), to_ordered(bounds.low.z), ~to_ordered(bounds.high.x),
+             ~to_ordered(bounds.high.y), ~to_ordered(bounds.high.z), first_row, ~last_row}};
+  }
+  RAGGED3D_DEVICE static run_extent empty() { return of(empty_box<T>(), no_row, 0); }
+
+  [[nodiscard]] RAGGED3D_DEVICE cell_grid<T> grid(int bits) const {
+    const box<T> bounds{{from_ordered<T>(words[0]), from_ordered<T>(words[1]), from_ordered<T>(words[2])},
+                        {from_ordered<T>(~words[3]), from_ordered<T>(~words[4]), from_ordered<T>(~words[5])}};
+    return {bounds, static_cast<std::uint32_t>(words[6]), ~static_cast<std::uint32_t>(words[7]), bits};
+  }
+
+  /// Widens this extent by those of the lanes that are members, with one atomic instruction for the warp.
+  RAGGED3D_DEVICE void include_warp(const run_extent& own, bool is_member) {
+    bits_t<T> lane_word = 0;
+#pragma unroll
+    for (std::uint32_t word = 0; word < size; ++word) {
+      const bits_t<T> least = warp_min(is_member ? own.words[word] : ~bits_t<T>{0});
+      if (lane_id() == word) lane_word = least;
+    }
+    if (lane_id() < size) atomic_min(words + lane_id(), lane_word);
+  }
+};
+
+struct alignas(8) row_in_cell {
+  std::uint32_t row;
+  std::uint32_t cell;
+};
+
+/// One element for each position, unless noted.
+template <class T>
+struct sort_scratch {
+  row_in_cell* placed;   ///< The point at this position, and its cell in the last round.
+  row_in_cell* moving;   ///< The same, between counting and moving.
+  std::uint32_t* ranks;  ///< Where in its cell the moving point goes.
+  range* runs;
+  std::uint32_t* cell_counts;
+  std::uint32_t* cell_sums;
+  run_extent<T>* extents;  ///< One for every `fan_out` positions.
+  depth_t* depths;
+
+  static sort_scratch carve(carver& memory, std::int64_t rows) {
+    return {memory.take<row_in_cell>(rows),
+            memory.take<row_in_cell>(rows),
+            memory.take<std::uint32_t>(rows),
+            memory.take<range>(rows),
+            memory.take<std::uint32_t>(rows),
+            memory.take<std::uint32_t>(rows),
+            memory.take<run_extent<T>>(rows / fan_out + 1),
+            memory.take<depth_t>(rows + 1)};
+  }
+};
+
+template <class T>
+class cloud_sorter {
+ public:
+  /// The extent of a run that covers a block's whole share is gathered here first. Otherwise every warp of the device
+  /// would queue for the same word.
+  struct shared_storage {
+    run_extent<T> extent;
+    run_extent<T>* destination;
+  };
+
+  RAGGED3D_DEVICE cloud_sorter(grid_team& team, shared_storage& shared, const points_view<T>& source,
+                               const sorted_cloud<T>& cloud, const sort_scratch<T>& scratch)
+      : team_(team), shared_(shared), source_(source), cloud_(cloud), scratch_(scratch) {}
+
+  /// Fills the cloud and scratch.depths, synchronises, and returns the number of sorted points. Bad row splits set
+  /// `fault` in `flags`, and every item is then empty.
+  RAGGED3D_DEVICE std::uint32_t sort(std::uint32_t fault, std::uint32_t* flags) {
+    clear_extents(cloud_.rows);
+    if (team_.any(!copy_splits())) {
+      team_.for_each(cloud_.items + 1, [&](std::uint32_t item) { cloud_.starts[item] = 0; });
+      if (threadIdx.x == 0) atomicOr(flags, fault);
+      return 0;
+    }
+    size_ = cloud_.starts[cloud_.items];
+    bool has_long_runs = settle([&](std::uint32_t position) { return enter_item(position); });
+    for (std::uint32_t round = 0; has_long_runs; ++round) {
+      count_cells();
+      team_.sync();
+      clear_extents(size_);
+      const auto sums =
+          team_.scan(size_, warp_size, scratch_.cell_sums, [&](std::uint32_t i) { return scratch_.cell_counts[i]; });
+      move_points(sums);
+      team_.sync();
+      has_long_runs = settle([&](std::uint32_t position) { return enter_cell(position, sums, round); });
+    }
+    return size_;
+  }
+
+ private:
+  /// A point that has just arrived in a run. An empty run means that it did not move in this round.
+  struct arrival {
+    range run;
+    std::uint32_t row;
+  };
+
+  RAGGED3D_DEVICE static bool is_long(range run) { return run.size() > fan_out; }
+  RAGGED3D_DEVICE static int cell_bits(range run) { return highest_bit(run.size() - 1); }
+  [[nodiscard]] RAGGED3D_DEVICE run_extent<T>* extent_of(range run) const {
+    return scratch_.extents + run.begin / fan_out;
+  }
+
+  RAGGED3D_DEVICE void clear_extents(std::uint32_t positions) const {
+    team_.for_each(positions / fan_out, [&](std::uint32_t i) { scratch_.extents[i] = run_extent<T>::empty(); });
+  }
+
+  [[nodiscard]] RAGGED3D_DEVICE bool copy_splits() const {
+    bool are_valid = true;
+    team_.for_each(cloud_.items + 1, [&](std::uint32_t item) {
+      are_valid &= item_start_is_valid(source_.batch, source_.rows, item);
+      cloud_.starts[item] = static_cast<std::uint32_t>(item_start(source_.batch, source_.rows, item));
+    });
+    return are_valid;
+  }
+
+  /// The first runs are the batch items.
+  [[nodiscard]] RAGGED3D_DEVICE arrival enter_item(std::uint32_t position) const {
+    const std::uint32_t item = item_of_row(cloud_.starts, cloud_.items, position);
+    const range run{cloud_.starts[item], cloud_.starts[item + 1]};
+    scratch_.depths[position] = position == run.begin ? item_boundary : no_boundary;
+    if (position == size_ - 1) scratch_.depths[size_] = item_boundary;
+    scratch_.placed[position] = {position, 0};
+    scratch_.cell_counts[position] = 0;
+    return {run, position};
+  }
+
+  /// Later runs are the cells of the round before.
+  [[nodiscard]] RAGGED3D_DEVICE arrival enter_cell(std::uint32_t position, const grid_team::prefix_sums& sums,
+                                                   std::uint32_t round) const {
+    const range parent = scratch_.runs[position];
+    const row_in_cell own = scratch_.placed[position];
+    const std::uint32_t cell_before = scratch_.placed[position == 0 ? 0 : position - 1].cell;
+    if (!is_long(parent)) return {};
+    const std::uint32_t base = parent.begin - sums[parent.begin];
+    const std::uint32_t counter = parent.begin + own.cell;
+    const range run{base + sums[counter], counter + 1 < parent.end ? base + sums[counter + 1] : parent.end};
+    if (position == run.begin && position != parent.begin) {
+      scratch_.depths[position] = depth_between(cell_before, own.cell, cell_bits(parent), 32 * round);
+    }
+    scratch_.cell_counts[position] = 0;
+    return {run, own.row};
+  }
+
+  /// Records the run that each point has entered: a short run is final, and a long one is measured for the next round.
+  /// Synchronises, and tells whether there is a long one.
+  template <class Enter>
+  RAGGED3D_DEVICE bool settle(const Enter& enter) {
+    if (threadIdx.x == 0) shared_ = {run_extent<T>::empty(), nullptr};
+    __syncthreads();
+    bool saw_long_run = false;
+    team_.for_each_by_warps(size_, [&](std::uint32_t position, bool in_range) {
+      const arrival arrived = in_range ? enter(position) : arrival{};
+      point<T> p = absent_point<T>(arrived.row);
+      if (arrived.run.size() != 0) {
+        p = read_point(source_, arrived.row);
+        scratch_.runs[position] = arrived.run;
+        if (!is_long(arrived.run)) cloud_.points[final_position(position, arrived)] = p;
+      }
+      saw_long_run |= is_long(arrived.run);
+      measure(arrived.run, p, position);
+    });
+    __syncthreads();
+    if (threadIdx.x < run_extent<T>::size && shared_.destination != nullptr) {
+      atomic_min(shared_.destination->words + threadIdx.x, shared_.extent.words[threadIdx.x]);
+    }
+    return team_.any(saw_long_run);
+  }
+
+  /// Orders a short run by row. An item's rows, which begin at the run's own first position, are in order already.
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t final_position(std::uint32_t position, const arrival& arrived) const {
+    if (!has_moved_) return position;
+    std::uint32_t destination = arrived.run.begin;
+    for (std::uint32_t i = arrived.run.begin; i < arrived.run.end; ++i)
+      destination += scratch_.placed[i].row < arrived.row ? 1 : 0;
+    return destination;
+  }
+
+  /// Adds the warp's points to the extents of their long runs, of which 32 positions can touch two.
+  RAGGED3D_DEVICE void measure(range run, const point<T>& p, std::uint32_t position) const {
+    const auto row = static_cast<std::uint32_t>(p.row);
+    const range share = team_.share(size_);
+    for (std::uint32_t waiting = ballot(is_long(run)); waiting != 0;) {
+      const range next{from_lane(run.begin, lowest_bit(waiting)), from_lane(run.end, lowest_bit(waiting))};
+      const bool is_member = is_long(run) && run.begin == next.begin;
+      const bool covers_share = next.begin <= share.begin && next.end >= share.end;
+      if (covers_share && position == share.begin) shared_.destination = extent_of(next);
+      (covers_share ? &shared_.extent : extent_of(next))
+          ->include_warp(run_extent<T>::of(summary_of(p).bounds, row, row), is_member);
+      waiting &= ~ballot(is_member);
+    }
+  }
+
+  RAGGED3D_DEVICE void count_cells() {
+    has_moved_ = true;
+    team_.for_each_by_warps(size_, [&](std::uint32_t position, bool in_range) {
+      const range run = in_range ? scratch_.runs[position] : range{};
+      const std::uint32_t row = in_range ? scratch_.placed[position].row : 0;
+      const std::uint32_t moving_lanes = ballot(is_long(run));
+      if (!is_long(run)) return;
+      const point<T> p = read_point(source_, row);
+      const std::uint32_t cell = load_whole(extent_of(run)).grid(cell_bits(run)).cell(p);
+      // Consecutive points often share a cell, and then share an atomic.
+      const std::uint32_t peers = __match_any_sync(moving_lanes, run.begin + cell);
+      std::uint32_t first_rank = 0;
+      if (rank_among(peers) == 0) first_rank = atomicAdd(scratch_.cell_counts + run.begin + cell, __popc(peers));
+      scratch_.ranks[position] = __shfl_sync(moving_lanes, first_rank, lowest_bit(peers)) + rank_among(peers);
+      scratch_.moving[position] = {row, cell};
+    });
+  }
+
+  RAGGED3D_DEVICE void move_points(const grid_team::prefix_sums& sums) const {
+    team_.for_each(size_, [&](std::uint32_t position) {
+      const range run = scratch_.runs[position];
+      if (!is_long(run)) return;
+      const row_in_cell own = scratch_.moving[position];
+      scratch_.placed[run.begin + sums[run.begin + own.cell] - sums[run.begin] + scratch_.ranks[position]] = own;
+    });
+  }
+
+  grid_team& team_;
+  shared_storage& shared_;
+  const points_view<T>& source_;
+  const sorted_cloud<T>& cloud_;
+  const sort_scratch<T>& scratch_;
+  std::uint32_t size_ = 0;
+  bool has_moved_ = false;
+};
+
+}  // namespace ragged3d::detail::gpu

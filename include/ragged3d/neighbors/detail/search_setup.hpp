@@ -1,0 +1,112 @@
+#pragma once
+
+// What every search does before its kernels: check the points and queries, take scratch, build the index unless one
+// was given, and sort the queries unless they are the points.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ragged3d/core/detail/faults.hpp"
+#include "ragged3d/core/detail/validation.hpp"
+#include "ragged3d/core/detail/workspace.hpp"
+#include "ragged3d/neighbors/detail/search.hpp"
+#include "ragged3d/neighbors/index.hpp"
+
+namespace ragged3d::detail {
+
+/// What is searched: points, or an index of them.
+template <class T>
+struct search_target {
+  search_target(const points_view<T>& source) : points(source) {}
+  search_target(const spatial_index<T>& built) : points(index_access::source_of(built)), index(&built) {}
+
+  points_view<T> points;
+  const spatial_index<T>* index = nullptr;
+};
+
+template <class T>
+bool same_view(const points_view<T>& a, const points_view<T>& b) {
+  return a.data == b.data && a.rows == b.rows && a.dims == b.dims && a.stride == b.stride &&
+         a.batch.items() == b.batch.items() && a.batch.splits() == b.batch.splits();
+}
+
+/// A radius is rounded to the points' type first, so one that rounds to 0 is refused too.
+template <class T>
+status check_radius(double radius, const char* argument) {
+  return require(is_positive(static_cast<T>(radius)), argument, "it must be above 0");
+}
+
+template <class Context, class T, class Options>
+status check_search(const Context& ctx, const search_target<T>& target, const points_view<T>& queries,
+                    const Options& options) {
+  RAGGED3D_TRY(memory_checks<Context>::context(ctx));
+  if (target.index != nullptr) {
+    RAGGED3D_TRY(require(index_access::tree_of(*target.index).roots != nullptr, "index", "it has not been built"));
+    RAGGED3D_TRY(require(index_access::space_of(*target.index) == Context::space, "index",
+                         "it was built by the other back end"));
+  } else {
+    RAGGED3D_TRY(check_points<Context>(target.points, "points"));
+  }
+  RAGGED3D_TRY(check_points<Context>(queries, "queries"));
+  RAGGED3D_TRY(require(queries.dims == target.points.dims, "queries", "dims must equal that of the points"));
+  RAGGED3D_TRY(require(queries.batch.items() == target.points.batch.items(), "queries",
+                       "the number of batch items must equal that of the points"));
+  RAGGED3D_TRY(require(options.metric == metric::l1 || options.metric == metric::l2 || options.metric == metric::linf,
+                       "options.metric", "it must be l1, l2 or linf"));
+  RAGGED3D_TRY(require(options.origin == index_origin::packed || options.origin == index_origin::item, "options.origin",
+                       "it must be packed or item"));
+  return require(!options.exclude_self || same_view(target.points, queries), "options.exclude_self",
+                 "the queries must be the very view that was passed as the points");
+}
+
+/// For a search that needs no scratch of its own.
+struct no_scratch {
+  static no_scratch carve(carver& /*memory*/, std::int64_t /*queries*/) { return {}; }
+};
+
+template <class Context, class T, class OwnScratch>
+struct search_scratch {
+  using build_scratch = typename search_backend<Context>::template build_scratch<T>;
+
+  tree<T> index;
+  sorted_cloud<T> queries;
+  build_scratch build;
+  OwnScratch own;
+
+  static search_scratch carve(carver& memory, const search_target<T>& target, const points_view<T>& queries,
+                              bool sorts_queries) {
+    const bool builds = target.index == nullptr;
+    const tree<T> index = builds ? tree<T>::carve(memory, target.points) : index_access::tree_of(*target.index);
+    return {index, sorts_queries ? sorted_cloud<T>::carve(memory, queries) : index.cloud,
+            build_scratch::carve(memory, greater(builds ? target.points.rows : 0, queries.rows)),
+            OwnScratch::carve(memory, queries.rows)};
+  }
+};
+
+/// It allows for queries that are not the points: a size query may be made with null pointers, which would look alike.
+template <class Context, class OwnScratch, class T>
+std::size_t search_workspace_size(const search_target<T>& target, const points_view<T>& queries) {
+  if (!check_shape(target.points, "points").ok() || !check_shape(queries, "queries").ok()) return 0;
+  return workspace_size_of(
+      [&](carver& memory) { return search_scratch<Context, T, OwnScratch>::carve(memory, target, queries, true); });
+}
+
+/// Calls run(search, own scratch) once the index and the sorted queries are ready, or queued on the stream.
+template <class OwnScratch, class Context, class T, class Run>
+status run_search(const Context& ctx, const search_target<T>& target, const points_view<T>& queries,
+                  const neighbor_rule<T>& rule, index_origin origin, const Run& run) {
+  using backend = search_backend<Context>;
+  using scratch_type = search_scratch<Context, T, OwnScratch>;
+  const bool builds = target.index == nullptr;
+  // The array that an index was built from may hold other points by now, so its order is not reused.
+  const bool sorts_queries = !builds || !same_view(target.points, queries);
+  return with_scratch(
+      ctx.allocator(), [&](carver& memory) { return scratch_type::carve(memory, target, queries, sorts_queries); },
+      [&](const scratch_type& scratch) {
+        if (builds) RAGGED3D_TRY(backend::build(ctx, target.points, scratch.index, scratch.build));
+        if (sorts_queries) RAGGED3D_TRY(backend::sort(ctx, queries, bad_query_splits, scratch.queries, scratch.build));
+        return run(search<T>{scratch.index, scratch.queries, rule, origin}, scratch.own);
+      });
+}
+
+}  // namespace ragged3d::detail
