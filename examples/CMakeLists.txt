@@ -1,0 +1,14 @@
+add_executable(ragged3d-quickstart quickstart.cpp)
+target_link_libraries(ragged3d-quickstart PRIVATE ragged3d::ragged3d)
+
+if(with_cuda)
+  add_executable(ragged3d-quickstart-cuda quickstart.cu)
+  target_link_libraries(ragged3d-quickstart-cuda PRIVATE ragged3d::cuda)
+endif()
+
+add_executable(ragged3d-run run.cpp)
+target_link_libraries(ragged3d-run PRIVATE ragged3d_example_support)
+
+add_executable(ragged3d-demo demo.cpp)
+target_link_libraries(ragged3d-demo PRIVATE ragged3d_example_support)
+add_custom_target(demo COMMAND ragged3d-demo USES_TERMINAL)

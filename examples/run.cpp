@@ -1,0 +1,162 @@
+// ragged3d-run: an operator on your own files. docs/ragged3d-run.md is its manual.
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <filesystem>
+#include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "support/arguments.hpp"
+#include "support/cloud_files.hpp"
+#include "support/npy.hpp"
+#include "support/timed_search.hpp"
+
+namespace {
+
+using examples::arguments;
+using examples::cloud;
+
+constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--queries Q] --k K --out DIR
+       ragged3d-run radius --points P [--queries Q] --radius R [--metric l1|l2|linf] [--ignore-query-point] --out DIR
+Both take [--splits S] [--query-splits S] [--device cpu|cuda] [--threads N] [--repeat N].
+Points are .npy (float32 or float64) or KITTI .bin. Results are written as DIR/NAME.npy.
+)";
+
+struct results {
+  std::vector<std::pair<std::string, examples::npy_array>> arrays;
+  double milliseconds;
+};
+
+arguments read_arguments(int argc, char** argv, std::vector<const char*> valued,
+                         const std::vector<const char*>& switches) {
+  valued.insert(valued.end(), {"points", "queries", "out", "splits", "query-splits", "device", "threads", "repeat"});
+  return {argc - 1, argv + 1, valued, switches};
+}
+
+examples::settings settings_from(const arguments& given) {
+  examples::settings how;
+  if (given.has("device")) how.on_gpu = given.choice("device", {"cpu", "cuda"}) == 1;
+  if (given.has("threads")) how.threads = static_cast<int>(given.integer("threads", 1, 1024));
+  if (given.has("repeat")) how.repeats = static_cast<int>(given.integer("repeat", 1, 1'000'000));
+  return how;
+}
+
+/// The queries, unless they are the points with their splits.
+template <class T>
+std::optional<cloud<T>> read_queries(const arguments& given, const cloud<T>& points) {
+  if (!given.has("queries") && !given.has("query-splits")) return std::nullopt;
+  examples::any_cloud file =
+      given.has("queries") ? examples::read_cloud(given.text("queries")) : examples::any_cloud{points};
+  auto* const queries = std::get_if<cloud<T>>(&file);
+  if (queries == nullptr) {
+    examples::reject_file(given.text("queries"), std::string("queries must have the points' type, ") +
+                                                     (sizeof(T) == 4 ? "float32" : "float64"));
+  }
+  if (given.has("query-splits")) {
+    queries->splits = examples::read_splits(given.text("query-splits"));
+  } else if (points.splits.size() > 2) {
+    throw std::runtime_error("--query-splits is required with --queries when --splits has several items");
+  }
+  return std::move(*queries);
+}
+
+/// Calls search(settings, points, queries) in the points' type, and writes what it returns.
+template <class Search>
+void run_search(const arguments& given, const Search& search) {
+  const examples::settings how = settings_from(given);
+  const std::filesystem::path out = given.text("out");
+  examples::any_cloud file = examples::read_cloud(given.text("points"));
+  const results found = std::visit(
+      [&](auto& points) {
+        if (given.has("splits")) points.splits = examples::read_splits(given.text("splits"));
+        const auto queries = read_queries(given, points);
+        return search(how, points, queries ? *queries : points);
+      },
+      file);
+
+  std::error_code failure;
+  std::filesystem::create_directories(out, failure);
+  if (failure) examples::reject_file(out, "cannot make the output directory: " + failure.message());
+  for (const auto& [name, array] : found.arrays) {
+    const std::filesystem::path path = out / (name + ".npy");
+    for (const char* input : {"points", "queries", "splits", "query-splits"}) {
+      if (given.has(input) && std::filesystem::equivalent(path, given.text(input), failure)) {
+        examples::reject_file(path, std::string("an output would overwrite --") + input + "; choose another --out");
+      }
+    }
+  }
+  for (const auto& [name, array] : found.arrays) {
+    examples::write_npy(out / (name + ".npy"), array);
+    std::printf("%s %s %s\n", (out / (name + ".npy")).c_str(), array.shape_text().c_str(), array.type_name().c_str());
+  }
+  std::printf("median %.3f ms\n", found.milliseconds);
+}
+
+template <class T>
+results results_of(examples::neighbors<T>& found, const std::vector<std::int64_t>& shape) {
+  results all{{}, found.milliseconds};
+  all.arrays.emplace_back("indices", examples::npy_array{shape, std::move(found.indices)});
+  all.arrays.emplace_back("distances", examples::npy_array{shape, std::move(found.distances)});
+  return all;
+}
+
+void run_knn(const arguments& given) {
+  const std::int64_t k = given.integer("k", 0, INT32_MAX);
+  run_search(given, [&](const examples::settings& how, const auto& points, const auto& queries) {
+    auto found = examples::timed_knn(how, points, queries, {k});
+    return results_of(found, {queries.rows(), k});
+  });
+}
+
+void run_radius(const arguments& given) {
+  const double radius = given.number("radius");
+  ragged3d::radius_options options;
+  if (given.has("metric")) options.metric = static_cast<ragged3d::metric>(given.choice("metric", {"l1", "l2", "linf"}));
+  options.ignore_query_point = given.has("ignore-query-point");
+  run_search(given, [&](const examples::settings& how, const auto& points, const auto& queries) {
+    auto found = examples::timed_radius_search(how, points, queries, radius, options);
+    results all = results_of(found, {found.row_splits.back()});
+    all.arrays.emplace_back("row_splits", examples::npy_array{{queries.rows() + 1}, std::move(found.row_splits)});
+    return all;
+  });
+}
+
+void run(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const auto asks_for_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
+  if (std::any_of(words.begin(), words.end(), asks_for_help)) {
+    std::fputs(usage, stdout);
+  } else if (!words.empty() && words[0] == "knn") {
+    run_knn(read_arguments(argc, argv, {"k"}, {}));
+  } else if (!words.empty() && words[0] == "radius") {
+    run_radius(read_arguments(argc, argv, {"radius", "metric"}, {"ignore-query-point"}));
+  } else {
+    throw std::runtime_error("the command must be knn or radius; see --help");
+  }
+}
+
+int fail(std::string cause) {
+  // A cause may quote a damaged file, and must still be one line.
+  std::replace_if(
+      cause.begin(), cause.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  std::fprintf(stderr, "ragged3d-run: %s\n", cause.c_str());
+  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    run(argc, argv);
+    return 0;
+  } catch (const std::bad_alloc&) {
+    return fail("not enough memory for this job");
+  } catch (const std::exception& failure) {
+    return fail(failure.what());
+  }
+}

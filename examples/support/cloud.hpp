@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace examples {
+
+/// A batch of points in host memory.
+template <class T>
+struct cloud {
+  std::vector<T> values;
+  std::int64_t columns = 3;
+  int dims = 3;                      ///< The leading columns that are coordinates.
+  std::vector<std::int64_t> splits;  ///< Empty for a single item.
+
+  [[nodiscard]] std::int64_t rows() const { return static_cast<std::int64_t>(values.size()) / columns; }
+  [[nodiscard]] std::vector<std::int64_t> row_splits() const {
+    return splits.empty() ? std::vector<std::int64_t>{0, rows()} : splits;
+  }
+};
+
+}  // namespace examples

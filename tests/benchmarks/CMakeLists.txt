@@ -1,0 +1,41 @@
+add_executable(ragged3d-benchmark main.cpp clouds.cpp search.cpp)
+target_include_directories(ragged3d-benchmark PRIVATE .)
+target_link_libraries(ragged3d-benchmark PRIVATE ragged3d_example_support)
+
+# Peers get the flags that suit them best. ragged3d gets the build type's alone.
+set(RAGGED3D_PEER_FLAGS "-O3;-march=native" CACHE STRING "Compiler flags for the benchmark's CPU peers")
+
+# A peer is a library of its own, so that its headers and flags touch nothing else.
+function(add_peer name source)
+  string(TOUPPER ${name} upper_name)
+  add_library(ragged3d_peer_${name} STATIC peers/${source})
+  target_include_directories(ragged3d_peer_${name} PRIVATE .)
+  target_compile_options(ragged3d_peer_${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${RAGGED3D_PEER_FLAGS}>")
+  target_link_libraries(ragged3d_peer_${name} PRIVATE ragged3d::ragged3d ragged3d_example_data ${ARGN})
+  target_link_libraries(ragged3d-benchmark PRIVATE ragged3d_peer_${name})
+  target_compile_definitions(ragged3d-benchmark PRIVATE RAGGED3D_WITH_${upper_name})
+  message(STATUS "Benchmark peer: ${name}")
+endfunction()
+
+find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp)
+if(NANOFLANN_INCLUDE_DIR)
+  add_peer(nanoflann nanoflann.cpp)
+  target_include_directories(ragged3d_peer_nanoflann SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
+endif()
+
+find_path(OPEN3D_INCLUDE_DIR open3d/core/nns/FixedRadiusSearchImpl.h)
+find_package(Eigen3 QUIET NO_MODULE)
+find_package(TBB QUIET)
+if(OPEN3D_INCLUDE_DIR AND Eigen3_FOUND AND TBB_FOUND)
+  add_peer(open3d_cpu open3d.cpp Eigen3::Eigen TBB::tbb)
+  target_include_directories(ragged3d_peer_open3d_cpu SYSTEM PRIVATE ${OPEN3D_INCLUDE_DIR})
+endif()
+if(OPEN3D_INCLUDE_DIR AND with_cuda)
+  add_peer(open3d_cuda open3d.cu ragged3d::cuda)
+  target_include_directories(ragged3d_peer_open3d_cuda SYSTEM PRIVATE ${OPEN3D_INCLUDE_DIR})
+  target_compile_options(ragged3d_peer_open3d_cuda PRIVATE --expt-relaxed-constexpr -w)
+endif()
+
+if(RAGGED3D_BUILD_TESTS)
+  add_test(NAME benchmark.agrees_with_peers COMMAND ragged3d-benchmark --device cpu --only sweep/ --repeat 1)
+endif()

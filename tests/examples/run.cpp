@@ -1,0 +1,120 @@
+// ragged3d-run, as a user calls it. RAGGED3D_RUN is its path.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "examples/scratch_folder.hpp"
+#include "support/npy.hpp"
+
+using namespace testing;
+
+namespace {
+
+struct shell : scratch_folder {
+  shell() {
+    save("points.npy", {4, 2}, std::vector<float>{0, 0, 1, 0, 0, 0, 0, 3});
+    save("splits.npy", {3}, std::vector<std::int32_t>{0, 2, 4});
+  }
+
+  template <class T>
+  void save(const std::string& name, const std::vector<std::int64_t>& shape, const std::vector<T>& values) const {
+    examples::write_npy(*this / name, {shape, values});
+  }
+
+  template <class T>
+  std::vector<T> load(const std::string& name, const std::string& shape) const {
+    const examples::npy_array array = examples::read_npy(*this / ("out/" + name + ".npy"));
+    REQUIRE(array.shape_text() == shape);
+    return std::get<std::vector<T>>(array.values);
+  }
+
+  bool run(const std::string& arguments) const {
+    return std::system(("cd '" + (*this / "").string() + "' && \"$RAGGED3D_RUN\" " + arguments + " >stdout 2>stderr")
+                           .c_str()) == 0;
+  }
+  std::string printed(const char* stream) const { return examples::read_bytes(*this / stream); }
+};
+
+}  // namespace
+
+TEST_CASE("knn writes packed indices and squared distances, and ends with the median") {
+  const shell user;
+  REQUIRE(user.run("knn --points points.npy --splits splits.npy --k 3 --out out --threads 2 --repeat 3 --device cpu"));
+  CHECK(user.load<std::int32_t>("indices", "(4, 3)") ==
+        std::vector<std::int32_t>{0, 1, -1, 1, 0, -1, 2, 3, -1, 3, 2, -1});
+  CHECK(user.load<float>("distances", "(4, 3)")[7] == 9);
+  const std::string printed = user.printed("stdout");
+  CHECK(printed.find('\n', printed.rfind("\nmedian ") + 1) == printed.size() - 1);
+  CHECK(printed.substr(printed.size() - 4) == " ms\n");
+}
+
+TEST_CASE("radius takes separate queries in double, a metric, and ignores the query point") {
+  const shell user;
+  user.save("p.npy", {3, 4}, std::vector<double>{0, 0, 0, 99, 1, 1, 1, 99, 1, 0, 0, 99});
+  user.save("q.npy", {2, 3}, std::vector<double>{0, 0, 0, 9, 9, 9});
+  REQUIRE(user.run("radius --points p.npy --queries q.npy --radius 2.5 --metric l1 --ignore-query-point --out out"));
+  CHECK(user.load<std::int32_t>("indices", "(1,)") == std::vector<std::int32_t>{2});
+  CHECK(user.load<double>("distances", "(1,)") == std::vector<double>{1});
+  CHECK(user.load<std::int64_t>("row_splits", "(3,)") == std::vector<std::int64_t>{0, 1, 1});
+}
+
+TEST_CASE("a KITTI scan is read as x, y, z, reflectance") {
+  const shell user;
+  const float scan[] = {0, 0, 0, 50, 0, 0, 2, 0};
+  user.write("scan.bin", std::string(reinterpret_cast<const char*>(scan), sizeof(scan)));
+  REQUIRE(user.run("knn --points scan.bin --k 2 --out out"));
+  CHECK(user.load<float>("distances", "(2, 2)") == std::vector<float>{0, 4, 0, 4});
+}
+
+TEST_CASE("an error is one line that names the cause, and nothing is written") {
+  const shell user;
+  const std::string points = examples::read_bytes(user / "points.npy");
+  user.write("cut.npy", points.substr(0, points.size() - 1));
+  user.write("cut.bin", std::string(17, '\0'));
+  user.write("npy.bin", points);
+  user.write("text.npy", "1 2 3\n");
+  user.write("half.npy", npy_bytes("'<f2'", false, "(1, 3)", "aabbcc"));
+  user.write("fields.npy", npy_bytes("[('x', '<f4')]", false, "(1,)", "aaaa"));
+  user.write("indices.npy", points);
+  user.save("ints.npy", {1, 3}, std::vector<std::int32_t>{1, 2, 3});
+  user.save("flat.npy", {3}, std::vector<float>{1, 2, 3});
+  user.save("wide.npy", {1, 2}, std::vector<double>{1, 2});
+  user.save("xyz.npy", {1, 3}, std::vector<float>{1, 2, 3});
+  user.save("falling.npy", {3}, std::vector<std::int64_t>{0, 3, 2});
+  const std::string knn = "knn --k 1 --out out --points ";
+  const std::pair<std::string, std::string> cases[] = {
+      {knn + "cut.npy", "cut.npy: the file is truncated"},
+      {knn + "cut.bin", "truncated"},
+      {knn + "npy.bin", "this is a .npy file"},
+      {knn + "text.npy", "not a .npy file"},
+      {knn + "missing.npy", "No such file"},
+      {knn + ".", "directory"},
+      {knn + "half.npy", "'<f2'"},
+      {knn + "fields.npy", "named fields"},
+      {knn + "ints.npy", "float32 or float64, not int32"},
+      {knn + "flat.npy", "not (3,)"},
+      {knn + "points.npy --queries wide.npy", "the points' type, float32"},
+      {knn + "points.npy --queries xyz.npy", "queries: dims"},
+      {knn + "points.npy --queries points.npy --splits splits.npy", "--query-splits"},
+      {knn + "points.npy --splits flat.npy", "int32 or int64, not float32"},
+      {knn + "points.npy --splits falling.npy", "points: row splits"},
+      {knn + "points.npy --k 1.5", "--k must be a whole number"},
+      {knn + "points.npy --device tpu", "cpu or cuda"},
+      {knn + "points.npy --radius 1", "unknown option --radius"},
+      {knn + "points.npy --out points.npy", "output directory"},
+      {knn + "indices.npy --out .", "would overwrite --points"},
+      {knn, "--points needs a value"},
+      {"knn --points points.npy --k 1", "--out is required"},
+      {"radius --points points.npy --out out --radius 0", "radius: it must be above 0"},
+      {"radius --points points.npy --out out --radius 0,5", "--radius must be a number"},
+      {"", "knn or radius"}};
+  for (const auto& [arguments, cause] : cases) {
+    INFO(arguments);
+    CHECK_FALSE(user.run(arguments));
+    const std::string error = user.printed("stderr");
+    INFO(error);
+    CHECK(error.find(cause) != std::string::npos);
+    CHECK(std::count(error.begin(), error.end(), '\n') == 1);
+    CHECK_FALSE(std::filesystem::exists(user / "out"));
+  }
+}
