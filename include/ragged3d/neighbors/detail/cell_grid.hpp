@@ -47,19 +47,10 @@ class cell_grid {
     const xyz<T> origin{shrink(bounds.low.x), shrink(bounds.low.y), shrink(bounds.low.z)};
     const xyz<T> extent{subtract(shrink(bounds.high.x), origin.x), subtract(shrink(bounds.high.y), origin.y),
                         subtract(shrink(bounds.high.z), origin.z)};
-    xyz<T> side{usable(extent.x), usable(extent.y), usable(extent.z)};
-    by_row_ = side.x == 0 && side.y == 0 && side.z == 0;
+    const xyz<std::int32_t> sizes{log_size(extent.x), log_size(extent.y), log_size(extent.z)};
+    by_row_ = (sizes.x | sizes.y | sizes.z) == 0;
     row_shift_ = greater(highest_bit((last_row - first_row) | 1U) + 1 - bits, 0);
-
-    xyz<std::uint32_t> cell_bits{0, 0, 0};
-    for (std::uint32_t bit = by_row_ ? 0 : absent_cell_ >> 1U; bit != 0; bit >>= 1U) {
-      const bool along_x = side.x >= side.y && side.x >= side.z;
-      const bool along_y = !along_x && side.y >= side.z;
-      const bool along_z = !along_x && !along_y;
-      side = {along_x ? side.x / 2 : side.x, along_y ? side.y / 2 : side.y, along_z ? side.z / 2 : side.z};
-      cell_bits = {cell_bits.x | (along_x ? bit : 0), cell_bits.y | (along_y ? bit : 0),
-                   cell_bits.z | (along_z ? bit : 0)};
-    }
+    const xyz<std::uint32_t> cell_bits = by_row_ ? xyz<std::uint32_t>{} : share_bits(sizes, bits);
     axes_ = {make_axis(origin.x, extent.x, cell_bits.x), make_axis(origin.y, extent.y, cell_bits.y),
              make_axis(origin.z, extent.z, cell_bits.z)};
     // With nothing present, the absent points are the ones to divide.
@@ -84,8 +75,40 @@ class cell_grid {
   /// Keeps every extent and its reciprocal finite and normal, even from the lowest number to the highest.
   RAGGED3D_HOST_DEVICE static T shrink(T coordinate) { return multiply(coordinate, T{0.0625}); }
 
-  /// An extent so small that 2^30 steps over it would overflow the scale counts as none.
-  RAGGED3D_HOST_DEVICE static T usable(T extent) { return extent > T(sizeof(T) == 4 ? 1e-28 : 1e-290) ? extent : T{0}; }
+  static constexpr int fraction_bits = 16;
+
+  /// The extent's exponent and leading mantissa bits: roughly a logarithm, in fixed point. An extent so small that 2^30
+  /// steps over it would overflow the scale gives 0, which is below any other by more halvings than a grid has.
+  RAGGED3D_HOST_DEVICE static std::int32_t log_size(T extent) {
+    constexpr int mantissa_bits = sizeof(T) == 4 ? 23 : 52;
+    const auto exponent = static_cast<std::int32_t>(bits_of(extent) >> (mantissa_bits - fraction_bits));
+    return extent > T(sizeof(T) == 4 ? 1e-28 : 1e-290) ? exponent : 0;
+  }
+
+  /// Gives each bit of the cell number to the side that is then the longest. The longest side is halved alone until it
+  /// is below the second, the two take turns until both are below the third, and then all three do.
+  RAGGED3D_HOST_DEVICE static xyz<std::uint32_t> share_bits(const xyz<std::int32_t>& sizes, int bits) {
+    const std::int32_t longest = greater(greater(sizes.x, sizes.y), sizes.z);
+    const std::int32_t shortest = lesser(lesser(sizes.x, sizes.y), sizes.z);
+    const std::int32_t middle = sizes.x + sizes.y + sizes.z - longest - shortest;
+    const auto halvings = [](std::int32_t from, std::int32_t below) { return ((from - below) >> fraction_bits) + 1; };
+    const int pairs_from = lesser(halvings(longest, middle), 31);
+    const int triples_from = lesser(halvings(longest, shortest) + halvings(middle, shortest), 31);
+    const bool middle_is_next = (triples_from - pairs_from) % 2 == 0;
+
+    // These run from the top of the word.
+    const std::uint32_t of_shortest = 0x92492492U >> triples_from;
+    const std::uint32_t of_middle =
+        ((0xAAAAAAAAU >> pairs_from) & ~(UINT32_MAX >> triples_from)) | of_shortest >> (middle_is_next ? 1 : 2);
+    const std::uint32_t of_longest = ~(of_middle | of_shortest);
+    const auto of_rank = [&](int longer_sides) {
+      return (longer_sides == 0 ? of_longest : longer_sides == 1 ? of_middle : of_shortest) >> (32 - bits);
+    };
+    const int y_over_x = sizes.y > sizes.x ? 1 : 0;
+    const int z_over_x = sizes.z > sizes.x ? 1 : 0;
+    const int z_over_y = sizes.z > sizes.y ? 1 : 0;
+    return {of_rank(y_over_x + z_over_x), of_rank(1 - y_over_x + z_over_y), of_rank(2 - z_over_x - z_over_y)};
+  }
 
   RAGGED3D_HOST_DEVICE static axis make_axis(T origin, T extent, std::uint32_t cell_bits) {
     const std::uint32_t steps = 1U << count_bits(cell_bits);

@@ -30,17 +30,6 @@ RAGGED3D_HOST_DEVICE inline depth_t depth_between(std::uint32_t cell, std::uint3
   return static_cast<depth_t>(lesser<std::uint32_t>(outer + 1 + halvings, no_boundary - 1));
 }
 
-/// Whether the subtree that splits at `boundary` has too many children for one node.
-RAGGED3D_HOST_DEVICE inline bool must_cut(const depth_t* depths, std::uint32_t boundary) {
-  const depth_t depth = depths[boundary];
-  if (depth == item_boundary || depth == no_boundary) return depth == item_boundary;
-  std::uint32_t begin = boundary - 1;
-  std::uint32_t end = boundary + 1;
-  while (end - begin <= fan_out && depths[begin] >= depth) --begin;
-  while (end - begin <= fan_out && depths[end] >= depth) ++end;
-  return end - begin > fan_out;
-}
-
 /// Keeps the first and last of the cuts in each byte, which merges a few tiny nodes. With the cuts between items, a
 /// level of n children then has at most n / 4 + 2 + n / 33 parents that are not roots, whatever the data.
 RAGGED3D_HOST_DEVICE inline std::uint32_t thin_cuts(std::uint32_t cuts) {
@@ -49,15 +38,6 @@ RAGGED3D_HOST_DEVICE inline std::uint32_t thin_cuts(std::uint32_t cuts) {
     if ((cuts & byte) != 0) kept |= 1U << lowest_bit(cuts & byte) | 1U << highest_bit(cuts & byte);
   }
   return kept;
-}
-
-/// Whether an item begins at `boundary` and fits one node, which is then its root.
-RAGGED3D_HOST_DEVICE inline bool begins_root(const depth_t* depths, std::uint32_t boundary) {
-  if (depths[boundary] != item_boundary) return false;
-  for (std::uint32_t children = 1; children <= fan_out; ++children) {
-    if (depths[boundary + children] == item_boundary) return true;
-  }
-  return false;
 }
 
 /// 32 consecutive boundaries of a level, a bit each.

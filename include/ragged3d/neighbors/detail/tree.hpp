@@ -116,7 +116,7 @@ struct sorted_cloud {
   std::uint32_t items = 0;
 
   static sorted_cloud carve(carver& memory, const points_view<T>& source) {
-    // The CPU reads a leaf in whole vectors, which may reach past its end.
+    // Leaves are read in whole vectors, which may reach past the last point.
     return {memory.take<point<T>>(source.rows + fan_out), memory.take<std::uint32_t>(source.batch.items() + 1),
             static_cast<std::uint32_t>(source.rows), static_cast<std::uint32_t>(source.batch.items())};
   }

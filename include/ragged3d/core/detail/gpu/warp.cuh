@@ -45,6 +45,9 @@ RAGGED3D_DEVICE std::uint64_t warp_min(std::uint64_t value) {
 
 template <class Unsigned>
 RAGGED3D_DEVICE Unsigned warp_max(Unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(Unsigned) == 4) return __reduce_max_sync(all_lanes, value);
+#endif
   return ~warp_min(static_cast<Unsigned>(~value));
 }
 
@@ -55,6 +58,22 @@ RAGGED3D_DEVICE std::uint32_t warp_sum(std::uint32_t value) {
   for (int step = warp_size / 2; step > 0; step /= 2) value += __shfl_xor_sync(all_lanes, value, step);
   return value;
 #endif
+}
+
+/// The least value of this lane and those before it.
+RAGGED3D_DEVICE std::uint32_t min_up_to_here(std::uint32_t value) {
+#pragma unroll
+  for (std::uint32_t step = 1; step < warp_size; step *= 2)
+    value = lesser(value, __shfl_up_sync(all_lanes, value, step));
+  return value;
+}
+
+/// The least value of this lane and those after it.
+RAGGED3D_DEVICE std::uint32_t min_from_here(std::uint32_t value) {
+#pragma unroll
+  for (std::uint32_t step = 1; step < warp_size; step *= 2)
+    value = lesser(value, __shfl_down_sync(all_lanes, value, step));
+  return value;
 }
 
 /// Bits that order as the numbers do, negative ones too, so that integer reductions and atomics can take minima.

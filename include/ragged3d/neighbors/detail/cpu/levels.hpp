@@ -28,6 +28,26 @@ struct level_scratch {
   }
 };
 
+/// Whether the subtree that splits at `boundary` has too many children for one node.
+inline bool must_cut(const depth_t* depths, std::uint32_t boundary) {
+  const depth_t depth = depths[boundary];
+  if (depth == item_boundary || depth == no_boundary) return depth == item_boundary;
+  std::uint32_t begin = boundary - 1;
+  std::uint32_t end = boundary + 1;
+  while (end - begin <= fan_out && depths[begin] >= depth) --begin;
+  while (end - begin <= fan_out && depths[end] >= depth) ++end;
+  return end - begin > fan_out;
+}
+
+/// Whether an item begins at `boundary` and fits one node, which is then its root.
+inline bool begins_root(const depth_t* depths, std::uint32_t boundary) {
+  if (depths[boundary] != item_boundary) return false;
+  for (std::uint32_t children = 1; children <= fan_out; ++children) {
+    if (depths[boundary + children] == item_boundary) return true;
+  }
+  return false;
+}
+
 inline cut_word find_cuts(const level& below, std::uint32_t word) {
   const std::uint32_t first = word * 32;
   std::uint32_t marked = 0;

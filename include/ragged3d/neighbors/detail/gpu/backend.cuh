@@ -2,6 +2,7 @@
 
 // Chooses and launches the kernels. cpu/backend.hpp has the contracts of these functions.
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -44,15 +45,23 @@ struct search_backend<cuda_context> {
     const bool packs = out.k > 0 && are_dense(job) && queries >= multiprocessors * gpu::tuning::least_packed_queries;
     return with_norm(job.rule.kind, [&](auto norm) {
       using Norm = decltype(norm);
-      const auto run = [&](auto kernel, std::uint32_t packet_size) {
-        return gpu::launch(kernel, shape_for(queries, packet_size), ctx.stream(), job, norm, out);
+      const auto by_lane = [&](auto kernel) {
+        return gpu::launch(kernel, shape_for(queries, gpu::warp_size), ctx.stream(), job, norm, out);
       };
-      if (out.row_splits != nullptr || out.k > 64) return run(gpu::nearest_by_warp<T, Norm, 128, true>, 1);
-      if (out.k > 32) return run(gpu::nearest_by_warp<T, Norm, 64, false>, 1);
-      if (out.k > 16 || !packs) return run(gpu::nearest_by_warp<T, Norm, 32, false>, 1);
-      if (out.k > 8) return run(gpu::nearest_by_lane<T, Norm, 16>, gpu::warp_size);
-      if (out.k > 4) return run(gpu::nearest_by_lane<T, Norm, 8>, gpu::warp_size);
-      return run(gpu::nearest_by_lane<T, Norm, 4>, gpu::warp_size);
+      if (packs && out.k <= 4) return by_lane(gpu::nearest_by_lane<T, Norm, 4>);
+      if (packs && out.k <= 8) return by_lane(gpu::nearest_by_lane<T, Norm, 8>);
+      if (packs && out.k <= 16) return by_lane(gpu::nearest_by_lane<T, Norm, 16>);
+
+      const std::uint32_t packet_size =
+          lesser(queries / (multiprocessors * gpu::tuning::least_warp_packets) + 1, gpu::tuning::longest_warp_packet);
+      const auto by_warp = [&](auto kernel) {
+        return gpu::launch(kernel, shape_for(queries, packet_size), ctx.stream(), job, norm, packet_size, out,
+                           growth_for(job, out.k));
+      };
+      const bool is_matrix = out.row_splits == nullptr;
+      if (is_matrix && out.k <= gpu::longest_warp_list(2)) return by_warp(gpu::nearest_by_warp<T, Norm, 2, false>);
+      if (is_matrix && out.k <= gpu::longest_warp_list(4)) return by_warp(gpu::nearest_by_warp<T, Norm, 4, false>);
+      return by_warp(gpu::nearest_by_warp<T, Norm, 8, true>);
     });
   }
 
@@ -88,6 +97,13 @@ struct search_backend<cuda_context> {
 
   static gpu::launch_shape shape_for(std::uint32_t queries, std::uint32_t packet_size) {
     return {divide_up(queries, packet_size * gpu::tuning::warps_per_block), gpu::search_threads};
+  }
+
+  /// How much the k-th distance is expected to grow, at most, from one query to the next.
+  template <class T>
+  static T growth_for(const search<T>& job, std::int64_t k) {
+    const T of_square = 1 + gpu::tuning::guess_margin / std::sqrt(static_cast<T>(greater<std::int64_t>(k, 1)));
+    return job.rule.kind == metric::l2 ? of_square : std::sqrt(of_square);
   }
 
   template <class T>

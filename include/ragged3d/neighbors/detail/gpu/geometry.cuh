@@ -16,7 +16,7 @@ namespace ragged3d::detail::gpu {
 
 /// Above every bound.
 template <class T>
-inline constexpr bits_t<T> unreachable = ~bits_t<T>{0};
+inline constexpr bits_t<T> unreachable = nan_bits<T>;
 
 /// A neighbour, ordered by (distance, row).
 template <class T>
@@ -28,7 +28,12 @@ struct alignas(2 * sizeof(T)) key {
 
   RAGGED3D_DEVICE bool operator<(const key& other) const {
     if constexpr (sizeof(T) == 4) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900
+      // These GPUs compare doubles at speed, in one instruction and on a pipe that is otherwise idle.
+      return bit_cast<double>(*this) < bit_cast<double>(other);
+#else
       return bit_cast<std::uint64_t>(*this) < bit_cast<std::uint64_t>(other);
+#endif
     } else {
       return distance < other.distance || (distance == other.distance && row < other.row);
     }
@@ -45,13 +50,19 @@ RAGGED3D_DEVICE xyz<T> from_lane(const xyz<T>& own, std::uint32_t lane) {
   return {from_lane(own.x, lane), from_lane(own.y, lane), from_lane(own.z, lane)};
 }
 
-/// The box around every lane's box.
-template <class T>
-RAGGED3D_DEVICE box<T> warp_bounds(const box<T>& own) {
-  const auto least = [](T value) { return from_ordered<T>(warp_min(to_ordered(value))); };
-  const auto most = [](T value) { return from_ordered<T>(warp_max(to_ordered(value))); };
-  return {{least(own.low.x), least(own.low.y), least(own.low.z)},
-          {most(own.high.x), most(own.high.y), most(own.high.z)}};
+/// A child's place in the order of visits: the leading bits of its distance, then its lane.
+using visit_order = std::uint32_t;
+inline constexpr visit_order never = UINT32_MAX;
+
+/// The last visit_order that a distance can have.
+template <class Bits>
+RAGGED3D_DEVICE visit_order last_order_at(Bits distance) {
+  return static_cast<std::uint32_t>(distance >> (8 * sizeof(Bits) - 32)) | (warp_size - 1);
+}
+
+template <class Bits>
+RAGGED3D_DEVICE visit_order order_at(Bits distance) {
+  return last_order_at(distance) - (warp_size - 1) + lane_id();
 }
 
 /// Loads a point or a node in whole 16-byte words. Left to itself, the compiler loads the members one by one.
@@ -63,10 +74,10 @@ RAGGED3D_DEVICE Record load_whole(const Record* from) {
   return bit_cast<Record>(*reinterpret_cast<const words*>(from));
 }
 
-/// A lane for each point of a leaf. The lanes beyond it get an absent point.
+/// A lane for each point of a leaf, which may be empty. The lanes beyond it get some other point, or padding.
 template <class T>
-RAGGED3D_DEVICE point<T> load_leaf(const tree<T>& index, std::uint32_t first, std::uint32_t count) {
-  return lane_id() < count ? load_whole(index.cloud.points + first + lane_id()) : absent_point<T>(no_row);
+RAGGED3D_DEVICE point<T> load_lane_point(const tree<T>& index, std::uint32_t first, std::uint32_t count) {
+  return load_whole(index.cloud.points + (first + lesser(lane_id(), count)));
 }
 
 /// The least distance to a node. Skipping a mass of points that ignore_query_point would drop one by one keeps the

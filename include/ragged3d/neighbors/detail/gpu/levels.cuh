@@ -6,6 +6,7 @@
 
 #include "ragged3d/core/detail/gpu/grid_team.cuh"
 #include "ragged3d/core/detail/workspace.hpp"
+#include "ragged3d/neighbors/detail/gpu/extent.cuh"
 #include "ragged3d/neighbors/detail/gpu/geometry.cuh"
 #include "ragged3d/neighbors/detail/gpu/tuning.cuh"
 #include "ragged3d/neighbors/detail/grouping.hpp"
@@ -23,32 +24,60 @@ struct level_scratch {
   }
 };
 
+/// A subtree has too many children for one node if it spans 32 boundaries: that is, if the boundary at which it splits
+/// is the shallowest of some 32 in a row. Running minima give every such window's, from three depths a lane.
+RAGGED3D_DEVICE bool must_cut(std::uint32_t before, std::uint32_t own, std::uint32_t after) {
+  const std::uint32_t lane = lane_id();
+  const std::uint32_t rest_of_before = from_lane(min_from_here(before), lane + 1);
+  const std::uint32_t start_of_after = from_lane(min_up_to_here(after), lane - 1);
+  const std::uint32_t ending_here = lesser(min_up_to_here(own), lane == warp_size - 1 ? UINT32_MAX : rest_of_before);
+  const std::uint32_t starting_here = lesser(min_from_here(own), lane == 0 ? UINT32_MAX : start_of_after);
+  return ~lesser(min_from_here(~ending_here), min_up_to_here(~starting_here)) == own;
+}
+
 RAGGED3D_DEVICE cut_word find_cuts(const level& below, std::uint32_t word) {
+  const auto depth_at = [&](std::uint32_t boundary) {
+    return boundary <= below.size ? below.depths[boundary] : item_boundary;
+  };
   const std::uint32_t boundary = word * warp_size + lane_id();
-  const bool exists = boundary <= below.size;
-  const std::uint32_t cuts = thin_cuts(ballot(exists && must_cut(below.depths, boundary))) |
-                             ballot(exists && below.depths[boundary] == item_boundary);
-  return {cuts, cuts & ballot(boundary < below.size && !begins_root(below.depths, boundary))};
+  const std::uint32_t before = depth_at(boundary - warp_size);
+  const std::uint32_t own = depth_at(boundary);
+  const std::uint32_t after = depth_at(boundary + warp_size);
+
+  const std::uint32_t item_starts = ballot(own == item_boundary);
+  const bool item_ends_soon = __funnelshift_rc(item_starts, ballot(after == item_boundary), lane_id() + 1) != 0;
+  const std::uint32_t cuts =
+      (thin_cuts(ballot(must_cut(before, own, after))) | item_starts) & ballot(boundary <= below.size);
+  return {cuts, cuts & ~(item_starts & ballot(item_ends_soon))};
 }
 
 template <class T>
 RAGGED3D_DEVICE void make_nodes(const tree<T>& index, const level& below, const cut_word* words, std::uint32_t word,
-                                std::uint32_t parent) {
+                                const grid_team::prefix_sums& parents) {
+  const auto extent_at = [&](std::uint32_t child) {
+    if (child >= below.size) return extent<T>::empty();
+    return extent<T>::of(below.is_points ? summary_of(load_whole(index.cloud.points + child))
+                                         : summary_of(load_whole(index.nodes + below.first + child)));
+  };
+  const std::uint32_t boundary = word * warp_size + lane_id();
+  const extent<T> own_child = extent_at(boundary);
+  const extent<T> later_child = extent_at(boundary + warp_size);
   const cut_word own = words[word];
-  for (std::uint32_t cuts = own.cuts; cuts != 0; cuts &= cuts - 1) {
-    const std::uint32_t boundary = word * warp_size + lowest_bit(cuts);
-    if (boundary == below.size) return;
-    const std::uint32_t count = children_from(words, boundary);
-    summary<T> child;
-    if (lane_id() < count) {
-      child = below.is_points ? summary_of(load_whole(index.cloud.points + boundary + lane_id()))
-                              : summary_of(load_whole(index.nodes + below.first + boundary + lane_id()));
-    }
-    const summary<T> content{warp_bounds(child.bounds), warp_min(child.lowest_row)};
-    const bool is_root = ((own.parents >> lowest_bit(cuts)) & 1U) == 0;
-    if (lane_id() == 0) place_node(index, below, boundary, count, content, is_root, parent);
-    parent += is_root ? 0 : 1;
+  const std::uint32_t parent = parents[word] + rank_among(own.parents);
+  const bool begins_node = has_lane(own.cuts) && boundary < below.size;
+  const std::uint32_t count = begins_node ? children_from(words, boundary) : 0;
+
+  // The warp measures each node in turn, for the lane at which it begins.
+  extent<T> content = own_child;
+  for (std::uint32_t waiting = ballot(begins_node); waiting != 0; waiting &= waiting - 1) {
+    const std::uint32_t first = lowest_bit(waiting);
+    const bool is_member = (lane_id() - first) % warp_size < from_lane(count, first);
+    extent<T> child = later_child;
+    if (lane_id() >= first) child = own_child;
+    const extent<T> measured = child.template over_warp<extent<T>::summary_words>(is_member);
+    if (lane_id() == first) content = measured;
   }
+  if (begins_node) place_node(index, below, boundary, count, content.to_summary(), !has_lane(own.parents), parent);
 }
 
 /// `depths` are those that sorting the `size` points of index.cloud left. They are overwritten.
@@ -69,7 +98,7 @@ RAGGED3D_DEVICE void build_levels(grid_team& team, const tree<T>& index, std::ui
     const auto parents = team.scan(below.words(), 1, scratch.parent_sums,
                                    [&](std::uint32_t word) { return __popc(scratch.words[word].parents); });
     for (std::uint32_t word = first_word; word < own.end; word += warps)
-      make_nodes(index, below, scratch.words, word, parents[word]);
+      make_nodes(index, below, scratch.words, word, parents);
     if (parents.total == 0) return;
     if (blockIdx.x == 0 && threadIdx.x == 0) below.parent_depths[parents.total] = item_boundary;
     team.sync();

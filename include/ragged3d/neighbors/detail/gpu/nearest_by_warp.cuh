@@ -1,40 +1,50 @@
 #pragma once
 
-// The nearest neighbours for any k and any queries: a warp for each query, and a lane for each point of a leaf. Hits
-// gather unsorted in a buffer, which is cut back to the k least when it fills, and sorted once at the end.
+// The nearest neighbours for any k and any queries: a whole warp for one query after another, with a lane for each
+// point of a leaf. Hits gather unsorted in a buffer, which is cut back when it fills, and sorted once at the end.
 
 #include <cstdint>
 
+#include "ragged3d/neighbors/detail/gpu/extent.cuh"
 #include "ragged3d/neighbors/detail/gpu/key_buffer.cuh"
-#include "ragged3d/neighbors/detail/gpu/walk.cuh"
+#include "ragged3d/neighbors/detail/gpu/packet.cuh"
+#include "ragged3d/neighbors/detail/gpu/walk_alone.cuh"
 #include "ragged3d/neighbors/detail/search.hpp"
 
 namespace ragged3d::detail::gpu {
 
-/// Finds up to `Length` neighbours in one walk. With `Filters`, it heeds the rule's exclusions, and further walks find
-/// the next ones.
-template <class T, class Norm, int Length, bool Filters>
+/// The most neighbours that one walk finds with a buffer of 32 * per_lane keys. The rest is for a leaf and some slack.
+constexpr std::uint32_t longest_warp_list(int per_lane) { return (per_lane - 1) * warp_size * 3 / 4; }
+
+/// With `Filters`, it heeds ignore_query_point, and further walks find further neighbours.
+template <class T, class Norm, int PerLane, bool Filters>
 class warp_list {
  public:
-  using buffer = key_buffer<T, Length / warp_size + 2>;
+  using buffer = key_buffer<T, PerLane>;
+  static constexpr std::uint32_t longest = longest_warp_list(PerLane);
 
   RAGGED3D_DEVICE warp_list(const search<T>& job, Norm norm, const query<T>& own,
                             typename buffer::shared_storage& shared)
-      : job_(job), norm_(norm), own_(own), found_(shared) {}
+      : job_(job), norm_(norm), own_(own), excluded_row_(job.rule.exclude_self ? own.row : no_row), found_(shared) {}
 
-  /// Finds, in order, the next `wanted` neighbours: those beyond the last that the call before found.
-  RAGGED3D_DEVICE const buffer& find_next(std::uint32_t wanted) {
+  /// Finds, in order, the next `wanted` neighbours: those beyond the last that the call before found. If they are all
+  /// within `guess`, which `start` must cover, it is quicker; if not, it walks twice.
+  RAGGED3D_DEVICE const buffer& find_next(std::uint32_t wanted, bits_t<T> guess, frontier<T> start) {
     if (Filters && found_.size() != 0) {
       floor_ = found_[found_.size() - 1];
       ++floor_.row;
     }
-    found_.clear();
     wanted_ = wanted;
-    narrow_at_ = wanted;
-    worst_ = {no_row, own_.bound};
-    walk_alone(job_.index, load_whole(job_.index.roots + own_.item), *this);
-    if (found_.size() > wanted) found_.keep_least(wanted);
-    found_.template sort<Length / warp_size>();
+
+    for (bits_t<T> bound = lesser(guess, own_.bound);; bound = own_.bound) {
+      found_.clear();
+      worst_ = {no_row, bound};
+      most_held_ = bound == infinity_bits<T> ? wanted - 1 : most_held_with_bound();
+      walk_alone(job_.index, start, *this);
+      if (found_.size() >= wanted || bound == own_.bound) break;
+      start = frontier<T>::whole(job_.index, own_.item);
+    }
+    found_.sort_and_keep(wanted);
     return found_;
   }
 
@@ -47,52 +57,126 @@ class warp_list {
   }
 
   RAGGED3D_DEVICE void scan(std::uint32_t first, std::uint32_t count) {
-    const point<T> p = load_leaf(job_.index, first, count);
+    const point<T> p = load_lane_point(job_.index, first, count);
     const key<T> candidate{static_cast<std::uint32_t>(p.row), distance(norm_, p.at, own_.at)};
-    bool is_hit = candidate < worst_ && !(job_.rule.exclude_self && candidate.row == own_.row);
+    bool is_hit = (lane_id() < count) & (candidate < worst_) & (candidate.row != excluded_row_);
     if constexpr (Filters)
       is_hit &= !(candidate < floor_) && !(job_.rule.ignore_query_point && coincide(p.at, own_.at));
-    found_.append(candidate, ballot(is_hit));
-    if (found_.size() >= narrow_at_) {
-      worst_ = found_.keep_least(wanted_);
-      narrow_at_ = lesser(wanted_ + greater(wanted_ / 2, 8U), buffer::capacity - fan_out + 1);
+    found_.append(candidate, is_hit);
+    if (found_.size() > most_held_) {
+      most_held_ = most_held_with_bound();
+      worst_ = found_.keep_least(wanted_, (most_held_ - wanted_) / 4);
     }
   }
 
  private:
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t most_held_with_bound() const {
+    return lesser(greater(2 * wanted_, warp_size), buffer::capacity - fan_out);
+  }
+
   const search<T>& job_;
   Norm norm_;
   const query<T>& own_;
+  std::uint32_t excluded_row_;
   buffer found_;
   key<T> floor_{0, 0};
   key<T> worst_{};
   std::uint32_t wanted_ = 0;
-  std::uint32_t narrow_at_ = 0;  ///< The size at which the buffer is cut back. It leaves room for a whole leaf.
+  std::uint32_t most_held_ = 0;
 };
 
-/// Without `Filters`, no row of `out` may be longer than `Length`, and the rule may not ignore the query point.
-template <class T, class Norm, int Length, bool Filters>
-__global__ void __launch_bounds__(search_threads)
-    nearest_by_warp(const search<T> job, const Norm norm, const neighbor_rows<T> out) {
-  using list_type = warp_list<T, Norm, Length, Filters>;
-  __shared__ typename list_type::buffer::shared_storage shared[tuning::warps_per_block];
-  if (warp_in_grid() >= job.queries.rows) return;
-  const query<T> own = load_query(job, warp_in_grid());
-  const std::int64_t begin = out.begin(own.row);
-  const std::int64_t length = out.length(own.row);
+template <class T>
+RAGGED3D_DEVICE query<T> from_lane(const query<T>& own, std::uint32_t lane) {
+  return {from_lane(own.at, lane),
+          from_lane(own.row, lane),
+          from_lane(own.item, lane),
+          from_lane(own.bound, lane),
+          ((ballot(own.is_active) >> lane) & 1U) != 0,
+          false};
+}
 
-  list_type list(job, norm, own, shared[warp_in_block()]);
-  std::uint32_t found = 0;
-  for (bool goes_on = own.is_active && length > 0; goes_on;) {
-    const auto& next = list.find_next(static_cast<std::uint32_t>(lesser<std::int64_t>(length - found, Length)));
-    const std::uint32_t base = job.index_base(own.item);
-    for (std::uint32_t i = lane_id(); i < next.size(); i += warp_size)
-      out.store(begin + found + i, next[i].row, next[i].distance, base);
-    found += next.size();
-    goes_on = Filters && next.size() == Length && found < length;
+/// What one query's result tells of the next ones, which lie close by: their k-th distance is guessed to be at most
+/// `growth` times its own, and a frontier for that distance serves them all.
+template <class T, class Norm>
+class neighborhood {
+ public:
+  struct shared_storage {
+    std::uint32_t queue[warp_size];
+  };
+
+  RAGGED3D_DEVICE neighborhood(const tree<T>& index, Norm norm, const query<T>& lane_query, T growth,
+                               shared_storage& shared)
+      : index_(index), norm_(norm), lane_query_(lane_query), growth_(growth), shared_(shared) {}
+
+  [[nodiscard]] RAGGED3D_DEVICE bits_t<T> guess() const { return guess_; }
+  RAGGED3D_DEVICE void learn(bits_t<T> kth_distance) { guess_ = scaled(kth_distance, growth_); }
+  RAGGED3D_DEVICE void forget() { guess_ = unreachable<T>; }
+
+  /// A frontier that covers guess() around `own`, the query of lane `owner`.
+  RAGGED3D_DEVICE frontier<T> frontier_for(const query<T>& own, std::uint32_t owner) {
+    if (guess_ >= infinity_bits<T>) return frontier<T>::whole(index_, own.item);
+    if (((served_lanes_ >> owner) & 1U) == 0 || guess_ > served_bound_) {
+      const bits_t<T> bound = scaled(guess_, growth_);
+      const bool is_close = lane_query_.is_active && lane_query_.item == own.item && lane_id() >= owner &&
+                            distance(norm_, lane_query_.at, own.at) <= scaled(bound, tuning::frontier_spread);
+      if (__popc(ballot(is_close)) < tuning::least_frontier_queries) return frontier<T>::whole(index_, own.item);
+      served_lanes_ = ballot(is_close);
+      served_bound_ = bound;
+      served_ = frontier_around(index_, norm_, own.item, warp_bounds(lane_query_.at, is_close), bound, shared_.queue);
+    }
+    return served_;
   }
-  for (std::int64_t i = found + lane_id(); i < length; i += warp_size) out.store(begin + i, no_row, 0, 0);
-  if (lane_id() == 0) out.store_count(own.row, found);
+
+ private:
+  RAGGED3D_DEVICE static bits_t<T> scaled(bits_t<T> distance, T factor) {
+    return greater(distance, bits_of(bit_cast<T>(distance) * factor));
+  }
+
+  const tree<T>& index_;
+  Norm norm_;
+  const query<T>& lane_query_;
+  T growth_;
+  shared_storage& shared_;
+  bits_t<T> guess_ = unreachable<T>;
+  frontier<T> served_{};
+  bits_t<T> served_bound_ = 0;
+  std::uint32_t served_lanes_ = 0;
+};
+
+/// Without `Filters`, no row of `out` may be longer than the list, and the rule may not ignore the query point.
+template <class T, class Norm, int PerLane, bool Filters>
+__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_warps))
+    nearest_by_warp(const search<T> job, const Norm norm, const std::uint32_t packet_size, const neighbor_rows<T> out,
+                    const T growth) {
+  using list_type = warp_list<T, Norm, PerLane, Filters>;
+  __shared__ typename list_type::buffer::shared_storage shared[tuning::warps_per_block];
+  const query<T> lane_query = load_packet(job, packet_size);
+  const std::uint32_t queries = __popc(ballot(lane_query.row < job.queries.rows));
+
+  __shared__ typename neighborhood<T, Norm>::shared_storage queues[tuning::warps_per_block];
+  neighborhood<T, Norm> nearby(job.index, norm, lane_query, growth, queues[warp_in_block()]);
+  for (std::uint32_t owner = 0; owner < queries; ++owner) {
+    const query<T> own = from_lane(lane_query, owner);
+    const std::int64_t begin = out.begin(own.row);
+    const std::int64_t length = out.length(own.row);
+    list_type list(job, norm, own, shared[warp_in_block()]);
+    std::uint32_t found = 0;
+    for (bool goes_on = own.is_active && length > 0; goes_on;) {
+      const auto wanted = static_cast<std::uint32_t>(lesser<std::int64_t>(length - found, list_type::longest));
+      const auto& next = list.find_next(wanted, nearby.guess(), nearby.frontier_for(own, owner));
+      const std::uint32_t base = job.index_base(own.item);
+#pragma unroll 1
+      for (std::uint32_t i = lane_id(); i < next.size(); i += warp_size)
+        out.store_found(begin + found + i, next[i].row - base, next[i].distance);
+      found += next.size();
+      nearby.forget();
+      if (out.k > 0 && next.size() == out.k) nearby.learn(next[wanted - 1].distance);
+      goes_on = Filters && next.size() == wanted && found < length;
+    }
+#pragma unroll 1
+    for (std::int64_t i = found + lane_id(); i < length; i += warp_size) out.store(begin + i, no_row, 0, 0);
+    if (lane_id() == 0) out.store_count(own.row, found);
+  }
 }
 
 }  // namespace ragged3d::detail::gpu

@@ -14,40 +14,11 @@
 #include "ragged3d/core/detail/gpu/grid_team.cuh"
 #include "ragged3d/core/detail/workspace.hpp"
 #include "ragged3d/neighbors/detail/cell_grid.hpp"
+#include "ragged3d/neighbors/detail/gpu/extent.cuh"
 #include "ragged3d/neighbors/detail/gpu/geometry.cuh"
 #include "ragged3d/neighbors/detail/grouping.hpp"
 
 namespace ragged3d::detail::gpu {
-
-/// A run's box and its range of rows, as eight minima: upper ends are complemented.
-template <class T>
-struct alignas(16) run_extent {
-  static constexpr std::uint32_t size = 8;
-  bits_t<T> words[size];
-
-  RAGGED3D_DEVICE static run_extent of(const box<T>& bounds, std::uint32_t first_row, std::uint32_t last_row) {
-    return {{to_ordered(bounds.low.x), to_ordered(bounds.low.y), to_ordered(bounds.low.z), ~to_ordered(bounds.high.x),
-             ~to_ordered(bounds.high.y), ~to_ordered(bounds.high.z), first_row, ~last_row}};
-  }
-  RAGGED3D_DEVICE static run_extent empty() { return of(empty_box<T>(), no_row, 0); }
-
-  [[nodiscard]] RAGGED3D_DEVICE cell_grid<T> grid(int bits) const {
-    const box<T> bounds{{from_ordered<T>(words[0]), from_ordered<T>(words[1]), from_ordered<T>(words[2])},
-                        {from_ordered<T>(~words[3]), from_ordered<T>(~words[4]), from_ordered<T>(~words[5])}};
-    return {bounds, static_cast<std::uint32_t>(words[6]), ~static_cast<std::uint32_t>(words[7]), bits};
-  }
-
-  /// Widens this extent by those of the lanes that are members, with one atomic instruction for the warp.
-  RAGGED3D_DEVICE void include_warp(const run_extent& own, bool is_member) {
-    bits_t<T> lane_word = 0;
-#pragma unroll
-    for (std::uint32_t word = 0; word < size; ++word) {
-      const bits_t<T> least = warp_min(is_member ? own.words[word] : ~bits_t<T>{0});
-      if (lane_id() == word) lane_word = least;
-    }
-    if (lane_id() < size) atomic_min(words + lane_id(), lane_word);
-  }
-};
 
 struct alignas(8) row_in_cell {
   std::uint32_t row;
@@ -63,7 +34,7 @@ struct sort_scratch {
   range* runs;
   std::uint32_t* cell_counts;
   std::uint32_t* cell_sums;
-  run_extent<T>* extents;  ///< One for every `fan_out` positions.
+  extent<T>* extents;  ///< One for every `fan_out` positions.
   depth_t* depths;
 
   static sort_scratch carve(carver& memory, std::int64_t rows) {
@@ -73,7 +44,7 @@ struct sort_scratch {
             memory.take<range>(rows),
             memory.take<std::uint32_t>(rows),
             memory.take<std::uint32_t>(rows),
-            memory.take<run_extent<T>>(rows / fan_out + 1),
+            memory.take<extent<T>>(rows / fan_out + 1),
             memory.take<depth_t>(rows + 1)};
   }
 };
@@ -84,8 +55,8 @@ class cloud_sorter {
   /// The extent of a run that covers a block's whole share is gathered here first. Otherwise every warp of the device
   /// would queue for the same word.
   struct shared_storage {
-    run_extent<T> extent;
-    run_extent<T>* destination;
+    extent<T> gathered;
+    extent<T>* destination;
   };
 
   RAGGED3D_DEVICE cloud_sorter(grid_team& team, shared_storage& shared, const points_view<T>& source,
@@ -125,12 +96,10 @@ class cloud_sorter {
 
   RAGGED3D_DEVICE static bool is_long(range run) { return run.size() > fan_out; }
   RAGGED3D_DEVICE static int cell_bits(range run) { return highest_bit(run.size() - 1); }
-  [[nodiscard]] RAGGED3D_DEVICE run_extent<T>* extent_of(range run) const {
-    return scratch_.extents + run.begin / fan_out;
-  }
+  [[nodiscard]] RAGGED3D_DEVICE extent<T>* extent_of(range run) const { return scratch_.extents + run.begin / fan_out; }
 
   RAGGED3D_DEVICE void clear_extents(std::uint32_t positions) const {
-    team_.for_each(positions / fan_out, [&](std::uint32_t i) { scratch_.extents[i] = run_extent<T>::empty(); });
+    team_.for_each(positions / fan_out, [&](std::uint32_t i) { scratch_.extents[i] = extent<T>::empty(); });
   }
 
   [[nodiscard]] RAGGED3D_DEVICE bool copy_splits() const {
@@ -174,7 +143,7 @@ class cloud_sorter {
   /// Synchronises, and tells whether there is a long one.
   template <class Enter>
   RAGGED3D_DEVICE bool settle(const Enter& enter) {
-    if (threadIdx.x == 0) shared_ = {run_extent<T>::empty(), nullptr};
+    if (threadIdx.x == 0) shared_ = {extent<T>::empty(), nullptr};
     __syncthreads();
     bool saw_long_run = false;
     team_.for_each_by_warps(size_, [&](std::uint32_t position, bool in_range) {
@@ -189,8 +158,8 @@ class cloud_sorter {
       measure(arrived.run, p, position);
     });
     __syncthreads();
-    if (threadIdx.x < run_extent<T>::size && shared_.destination != nullptr) {
-      atomic_min(shared_.destination->words + threadIdx.x, shared_.extent.words[threadIdx.x]);
+    if (threadIdx.x < extent<T>::size && shared_.destination != nullptr) {
+      atomic_min(shared_.destination->words + threadIdx.x, shared_.gathered.words[threadIdx.x]);
     }
     return team_.any(saw_long_run);
   }
@@ -213,8 +182,8 @@ class cloud_sorter {
       const bool is_member = is_long(run) && run.begin == next.begin;
       const bool covers_share = next.begin <= share.begin && next.end >= share.end;
       if (covers_share && position == share.begin) shared_.destination = extent_of(next);
-      (covers_share ? &shared_.extent : extent_of(next))
-          ->include_warp(run_extent<T>::of(summary_of(p).bounds, row, row), is_member);
+      const extent<T> measured = extent<T>::of({summary_of(p).bounds, row}, row).over_warp(is_member);
+      (covers_share ? &shared_.gathered : extent_of(next))->include(measured);
       waiting &= ~ballot(is_member);
     }
   }
@@ -227,7 +196,10 @@ class cloud_sorter {
       const std::uint32_t moving_lanes = ballot(is_long(run));
       if (!is_long(run)) return;
       const point<T> p = read_point(source_, row);
-      const std::uint32_t cell = load_whole(extent_of(run)).grid(cell_bits(run)).cell(p);
+      const extent<T> whole = load_whole(extent_of(run));
+      const summary<T> content = whole.to_summary();
+      const std::uint32_t cell =
+          cell_grid<T>(content.bounds, content.lowest_row, whole.highest_row(), cell_bits(run)).cell(p);
       // Consecutive points often share a cell, and then share an atomic.
       const std::uint32_t peers = __match_any_sync(moving_lanes, run.begin + cell);
       std::uint32_t first_rank = 0;

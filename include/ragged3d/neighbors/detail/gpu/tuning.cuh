@@ -9,14 +9,38 @@ namespace ragged3d::detail::gpu::tuning {
 /// Warps work alone, and some take much longer than others, so small blocks free their slots sooner.
 inline constexpr std::uint32_t warps_per_block = 2;
 
+/// The warps that each search kernel keeps on a multiprocessor. More would spill registers.
+inline constexpr std::uint32_t counting_warps = 32;
+inline constexpr std::uint32_t writing_warps = 28;
+inline constexpr std::uint32_t by_warp_warps = 28;
+template <int Length>
+inline constexpr std::uint32_t by_lane_warps = Length <= 8 ? 32 : 24;
+
+/// Radius search measures gathered points from registers, this many to a lane.
+inline constexpr std::uint32_t gathered_per_lane = 4;
+
 /// Levels of the tree up to this size are grouped by one block, which needs no grid-wide barrier.
-inline constexpr std::uint32_t one_block_level = 1024;
+inline constexpr std::uint32_t one_block_level = 511;
 
 /// Queries share a walk only if they lie close together: there must be one for every so many points.
 inline constexpr std::uint32_t most_points_per_packed_query = 8;
 
 /// kNN takes a lane for each query from this many queries a multiprocessor on, and a warp for each below.
 inline constexpr std::uint32_t least_packed_queries = 128;
+
+/// A warp takes several kNN queries in turn, as far as that leaves this many warps for each multiprocessor.
+inline constexpr std::uint32_t least_warp_packets = 96;
+inline constexpr std::uint32_t longest_warp_packet = 16;
+
+/// The k-th squared distance is guessed to be at most 1 + guess_margin / sqrt(k) times that of the query before.
+inline constexpr float guess_margin = 2.5F;
+
+/// Queries share a frontier if there are so many within so many times its distance bound.
+inline constexpr int least_frontier_queries = 3;
+inline constexpr float frontier_spread = 4;
+
+/// A leaf that at most so many lanes want is first sifted for the points that are a hit for any of them.
+inline constexpr int most_sifting_lanes = 8;
 
 /// Radius search shrinks its packets until it has this many for each multiprocessor.
 inline constexpr std::uint32_t least_radius_packets = 96;
