@@ -62,6 +62,18 @@ TEST_CASE("knn is right for every k around the sizes of its lists") {
   }
 }
 
+TEMPLATE_TEST_CASE("knn is right where small items give way to large ones", "", float, double) {
+  // A GPU decides from the row splits whether it needs an index.
+  const std::int64_t largest = GENERATE(127, 129, 1024, 1025, 2048, 2049);
+  dice random(3);
+  scene<TestType> batch(
+      random_cloud<TestType>(random, GENERATE(spread::uniform, spread::duplicates), {5, largest, 0, 64, 0}));
+  for (const std::int64_t k : {1, 20, 62, 63, 64}) {
+    CAPTURE(largest, k);
+    batch.check_knn({k, ragged3d::metric::l2, std::nullopt, /*exclude_self=*/k != 62}, 100);
+  }
+}
+
 TEMPLATE_TEST_CASE("knn equals brute force on random scenes", "[property]", float, double) {
   const int seed = GENERATE(range(0, seed_count()));
   CAPTURE(seed);

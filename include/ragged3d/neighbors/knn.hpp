@@ -61,9 +61,13 @@ status knn(const Context& ctx, const detail::non_deduced<detail::search_target<T
   const T radius = options.max_radius ? static_cast<T>(*options.max_radius) : bit_cast<T>(infinity_bits<T>);
   const neighbor_rule<T> rule{options.metric, radius, nullptr, options.exclude_self, false};
   const neighbor_rows<T> rows{outputs.indices.data, outputs.distances.data, outputs.counts.data, options.k, nullptr};
-  return run_search<no_scratch>(ctx, points, queries, rule, options.origin, [&](const search<T>& job, no_scratch) {
-    return search_backend<Context>::write_nearest(ctx, job, rows);
-  });
+  using backend = search_backend<Context>;
+  return run_search<no_scratch>(
+      ctx, points, queries, rule, options.origin,
+      [&](const direct_search<T>& job, std::uint32_t* verdict, shortcut& quick) {
+        return backend::try_direct_knn(ctx, job, rows, verdict, quick);
+      },
+      [&](const search<T>& job, no_scratch /*scratch*/) { return backend::write_nearest(ctx, job, rows); });
 }
 
 }  // namespace ragged3d

@@ -75,9 +75,10 @@ neighbor_rule<T> rule_of(const search_radius<T>& radius, const radius_options& o
 
 /// A sorted row is a nearest-neighbour search for as many as were counted, so it needs no memory to sort in.
 template <class Context, class T>
-status write_radius_rows(const Context& ctx, const search<T>& job, bool sorted, const neighbor_rows<T>& rows) {
+status write_radius_rows(const Context& ctx, const search<T>& job, const count_scratch_of<Context>& scratch,
+                         bool sorted, const neighbor_rows<T>& rows) {
   return sorted ? search_backend<Context>::write_nearest(ctx, job, rows)
-                : search_backend<Context>::write_within(ctx, job, rows);
+                : search_backend<Context>::write_within(ctx, job, scratch, rows);
 }
 
 }  // namespace detail
@@ -113,10 +114,10 @@ status radius_search(const Context& ctx, const detail::non_deduced<detail::searc
       rows.distances = outputs.distances(total);
       RAGGED3D_TRY(check_allocated<Context>(rows.distances, total, "outputs.distances"));
     }
-    return write_radius_rows(ctx, job, options.sorted, rows);
+    return write_radius_rows(ctx, job, scratch, options.sorted, rows);
   };
   return run_search<count_scratch_of<Context>>(ctx, points, queries, rule_of(radius, options), options.origin,
-                                               count_and_write);
+                                               no_shortcut, count_and_write);
 }
 
 /// As radius_search(), into arrays of a fixed capacity. On CUDA it never synchronises, and can be captured in a graph.
@@ -144,11 +145,11 @@ status radius_search_bounded(const Context& ctx, const detail::non_deduced<detai
     const status counted =
         search_backend<Context>::count_bounded(ctx, job, scratch, outputs.row_splits.data, capacity, outputs.needed);
     if (counted.code() != status_code::capacity_exceeded) RAGGED3D_TRY(counted);
-    RAGGED3D_TRY(write_radius_rows(ctx, job, options.sorted, rows));
+    RAGGED3D_TRY(write_radius_rows(ctx, job, scratch, options.sorted, rows));
     return counted;
   };
   return run_search<count_scratch_of<Context>>(ctx, points, queries, rule_of(radius, options), options.origin,
-                                               count_and_write);
+                                               no_shortcut, count_and_write);
 }
 
 }  // namespace ragged3d

@@ -2,21 +2,23 @@
 
 #include <cstdint>
 
-#include "ragged3d/core/detail/config.hpp"
+#include "ragged3d/core/detail/arithmetic.hpp"
 #include "ragged3d/core/views.hpp"
 
 namespace ragged3d::detail {
 
-/// The first row of `item`, or for item == batch.items() the end of the last item.
-RAGGED3D_HOST_DEVICE inline std::int64_t item_start(const batch_view& batch, std::int64_t rows, std::int64_t item) {
-  if (batch.has_splits()) return batch.splits()[item];
-  return item == 0 ? 0 : item * (rows / batch.items());
-}
-
-/// A batch is valid if this holds for every item from 0 to batch.items(), both included.
-RAGGED3D_HOST_DEVICE inline bool item_start_is_valid(const batch_view& batch, std::int64_t rows, std::int64_t item) {
-  const std::int64_t start = item_start(batch, rows, item);
-  return item == 0 ? start == 0 : start >= item_start(batch, rows, item - 1) && start <= rows;
+/// Stores where `item` starts. A batch is valid if this returns true for every item from 0 to batch.items(), both
+/// included.
+RAGGED3D_HOST_DEVICE inline bool copy_item_start(const batch_view& batch, std::int64_t rows, std::uint32_t item,
+                                                 std::uint32_t* starts) {
+  if (!batch.has_splits()) {
+    // Both fit 32 bits, and a GPU has to call a subroutine to divide 64.
+    starts[item] = item * (static_cast<std::uint32_t>(rows) / greater(static_cast<std::uint32_t>(batch.items()), 1U));
+    return true;
+  }
+  const std::int64_t start = batch.splits()[item];
+  starts[item] = static_cast<std::uint32_t>(start);
+  return item == 0 ? start == 0 : start >= batch.splits()[item - 1] && start <= rows;
 }
 
 /// The item that holds `row`. A row past them all gets the last item, or 0 if there is none.

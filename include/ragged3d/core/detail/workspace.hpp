@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "ragged3d/core/detail/allocator_ref.hpp"
 #include "ragged3d/core/status.hpp"
@@ -24,6 +25,15 @@ class carver {
     const std::size_t begin = used_ + padding(used_);
     used_ = begin + static_cast<std::size_t>(count) * sizeof(T);
     return base_ == nullptr ? nullptr : reinterpret_cast<T*>(base_ + begin);
+  }
+
+  /// Carves two layouts that are never in use at once over the same memory.
+  template <class First, class Second>
+  auto overlay(const First& first, const Second& second) {
+    carver other = *this;
+    const std::pair both{first(*this), second(other)};
+    if (other.used_ > used_) used_ = other.used_;
+    return both;
   }
 
   /// The size of a block that holds what was taken, wherever the block starts.

@@ -66,6 +66,23 @@ struct search {
   }
 };
 
+/// A search that has no index and no sorted queries.
+template <class T>
+struct direct_search {
+  points_view<T> points;
+  points_view<T> queries;
+  neighbor_rule<T> rule;
+  index_origin origin;
+};
+
+/// Whether a back end has answered a direct_search without an index.
+struct shortcut {
+  bool is_taken = false;
+  /// Set if only the device can tell, because that depends on the row splits. The word is then nonzero for yes by the
+  /// time the next kernel runs.
+  const std::uint32_t* verdict = nullptr;
+};
+
 /// Where the neighbours go: a (queries, k) matrix, or ragged rows.
 template <class T>
 struct neighbor_rows {

@@ -72,14 +72,17 @@ struct search_scratch {
   sorted_cloud<T> queries;
   build_scratch build;
   OwnScratch own;
+  std::uint32_t* verdict;
 
   static search_scratch carve(carver& memory, const search_target<T>& target, const points_view<T>& queries,
                               bool sorts_queries) {
     const bool builds = target.index == nullptr;
     const tree<T> index = builds ? tree<T>::carve(memory, target.points) : index_access::tree_of(*target.index);
-    return {index, sorts_queries ? sorted_cloud<T>::carve(memory, queries) : index.cloud,
-            build_scratch::carve(memory, greater(builds ? target.points.rows : 0, queries.rows)),
-            OwnScratch::carve(memory, queries.rows)};
+    const sorted_cloud<T> sorted = sorts_queries ? sorted_cloud<T>::carve(memory, queries) : index.cloud;
+    const std::int64_t most_sorted = greater(builds ? target.points.rows : 0, queries.rows);
+    const auto [build, own] = memory.overlay([&](carver& first) { return build_scratch::carve(first, most_sorted); },
+                                             [&](carver& second) { return OwnScratch::carve(second, queries.rows); });
+    return {index, sorted, build, own, memory.take<std::uint32_t>(1)};
   }
 };
 
@@ -91,22 +94,32 @@ std::size_t search_workspace_size(const search_target<T>& target, const points_v
       [&](carver& memory) { return search_scratch<Context, T, OwnScratch>::carve(memory, target, queries, true); });
 }
 
-/// Calls run(search, own scratch) once the index and the sorted queries are ready, or queued on the stream.
-template <class OwnScratch, class Context, class T, class Run>
+/// Calls run(search, own scratch) once the index and the sorted queries are ready, or queued on the stream. If the
+/// index has yet to be built, try_shortcut(direct_search, a word for its verdict, shortcut) gets the first turn.
+template <class OwnScratch, class Context, class T, class TryShortcut, class Run>
 status run_search(const Context& ctx, const search_target<T>& target, const points_view<T>& queries,
-                  const neighbor_rule<T>& rule, index_origin origin, const Run& run) {
+                  const neighbor_rule<T>& rule, index_origin origin, const TryShortcut& try_shortcut, const Run& run) {
   using backend = search_backend<Context>;
   using scratch_type = search_scratch<Context, T, OwnScratch>;
   const bool builds = target.index == nullptr;
   // The array that an index was built from may hold other points by now, so its order is not reused.
   const bool sorts_queries = !builds || !same_view(target.points, queries);
-  return with_scratch(
-      ctx.allocator(), [&](carver& memory) { return scratch_type::carve(memory, target, queries, sorts_queries); },
-      [&](const scratch_type& scratch) {
-        if (builds) RAGGED3D_TRY(backend::build(ctx, target.points, scratch.index, scratch.build));
-        if (sorts_queries) RAGGED3D_TRY(backend::sort(ctx, queries, bad_query_splits, scratch.queries, scratch.build));
-        return run(search<T>{scratch.index, scratch.queries, rule, origin}, scratch.own);
-      });
+  const auto layout = [&](carver& memory) { return scratch_type::carve(memory, target, queries, sorts_queries); };
+  return with_scratch(ctx.allocator(), layout, [&](scratch_type scratch) -> status {
+    if (builds) {
+      shortcut quick;
+      RAGGED3D_TRY(try_shortcut(direct_search<T>{target.points, queries, rule, origin}, scratch.verdict, quick));
+      if (quick.is_taken) return {};
+      scratch.index.cloud.verdict = scratch.queries.verdict = quick.verdict;
+      RAGGED3D_TRY(backend::build(ctx, target.points, scratch.index, scratch.build));
+    }
+    if (sorts_queries) RAGGED3D_TRY(backend::sort(ctx, queries, bad_query_splits, scratch.queries, scratch.build));
+    return run(search<T>{scratch.index, scratch.queries, rule, origin}, scratch.own);
+  });
 }
+
+inline constexpr auto no_shortcut = [](const auto& /*job*/, std::uint32_t* /*verdict*/, shortcut& /*quick*/) {
+  return status{};
+};
 
 }  // namespace ragged3d::detail

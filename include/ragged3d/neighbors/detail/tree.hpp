@@ -114,6 +114,10 @@ struct sorted_cloud {
   std::uint32_t* starts = nullptr;  ///< The validated row splits. Points from starts[items] on are not written.
   std::uint32_t rows = 0;
   std::uint32_t items = 0;
+  /// See shortcut::verdict. Kernels that build or search this cloud return at once if it is unneeded.
+  const std::uint32_t* verdict = nullptr;
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE bool is_unneeded() const { return verdict != nullptr && *verdict != 0; }
 
   static sorted_cloud carve(carver& memory, const points_view<T>& source) {
     // Leaves are read in whole vectors, which may reach past the last point.

@@ -2,14 +2,17 @@
 
 // From the length of each ragged row to its row splits, for the exact and the bounded form of an output.
 
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cub/device/device_scan.cuh>
+#include <iterator>
 
 #include "ragged3d/core/context.cuh"
 #include "ragged3d/core/detail/arithmetic.hpp"
 #include "ragged3d/core/detail/faults.hpp"
-#include "ragged3d/core/detail/gpu/launch.cuh"
 #include "ragged3d/core/detail/workspace.hpp"
 
 namespace ragged3d::detail::gpu {
@@ -17,59 +20,86 @@ namespace ragged3d::detail::gpu {
 /// All that the host needs after counting, side by side, so that one copy brings it.
 struct count_report {
   std::int64_t total;
-  std::uint32_t faults;
+  std::int64_t faults;
 };
 
-template <class Size>
-__global__ void publish_row_splits(const Size* ends, std::uint32_t rows, Size capacity, Size* row_splits, Size* needed,
-                                   std::uint32_t* flags, count_report* report) {
-  const std::uint32_t split = blockIdx.x * blockDim.x + threadIdx.x;
-  if (split > rows) return;
-  const Size end = split == 0 ? 0 : ends[split - 1];
-  row_splits[split] = lesser(end, capacity);
-  if (split < rows) return;
-  if (needed != nullptr) *needed = end;
-  *report = {end, atomicOr(flags, end > capacity ? output_overflow : 0U)};
-}
+/// The length of the row that ends at a split.
+struct length_before {
+  const std::uint32_t* lengths;
 
-template <class Size = std::int64_t>
+  __host__ __device__ std::int64_t operator()(std::uint32_t split) const { return split == 0 ? 0 : lengths[split - 1]; }
+};
+
+/// The output iterator of the scan, and its own reference. It clamps each split, and reports the last, which saves a
+/// launch.
+struct split_writer {
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = std::int64_t;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = split_writer;
+
+  std::int64_t* split;
+  const std::int64_t* last_split;
+  std::int64_t capacity;
+  std::int64_t* needed;
+  std::uint32_t* flags;
+  count_report* report;
+
+  __host__ __device__ split_writer operator+(difference_type offset) const {
+    return {split + offset, last_split, capacity, needed, flags, report};
+  }
+  __host__ __device__ split_writer operator[](difference_type offset) const { return *this + offset; }
+  __host__ __device__ split_writer operator*() const { return *this; }
+
+  __device__ split_writer& operator=(std::int64_t end) {
+    *split = lesser(end, capacity);
+    if (split != last_split) return *this;
+    if (needed != nullptr) *needed = end;
+    *report = {end, atomicOr(flags, end > capacity ? output_overflow : 0U)};
+    return *this;
+  }
+};
+
+/// A template so that only programs that use it compile CUB's kernels.
+template <class Writer = split_writer>
 struct row_lengths {
-  Size* lengths;  ///< For the operator to fill.
+  std::uint32_t* lengths;  ///< For the operator to fill.
   std::uint32_t rows;
   count_report* report;
   std::byte* scan_storage;
   std::size_t scan_bytes;
 
   static row_lengths carve(carver& memory, std::int64_t rows) {
+    row_lengths made{memory.take<std::uint32_t>(rows), static_cast<std::uint32_t>(rows), memory.take<count_report>(1),
+                     nullptr, 0};
     // If CUB cannot size its storage the device is unusable, which the first launch reports.
-    std::size_t scan_bytes = 0;
-    Size* const none = nullptr;
-    static_cast<void>(scan(nullptr, scan_bytes, none, static_cast<std::uint32_t>(rows), nullptr));
-    return {memory.take<Size>(rows), static_cast<std::uint32_t>(rows), memory.take<count_report>(1),
-            memory.take<std::byte>(static_cast<std::int64_t>(scan_bytes)), scan_bytes};
+    static_cast<void>(made.scan(made.scan_bytes, Writer{}, nullptr));
+    made.scan_storage = memory.take<std::byte>(static_cast<std::int64_t>(made.scan_bytes));
+    return made;
   }
 
   /// Clamps the splits to `capacity`, and flags an overflow.
-  status to_bounded_splits(const cuda_context& ctx, Size* row_splits, Size capacity, Size* needed) const {
-    constexpr std::uint32_t threads = 256;
+  status to_bounded_splits(const cuda_context& ctx, std::int64_t* row_splits, std::int64_t capacity,
+                           std::int64_t* needed) const {
     std::size_t bytes = scan_bytes;
-    RAGGED3D_TRY(scan(scan_storage, bytes, lengths, rows, ctx.stream()));
-    return launch(publish_row_splits<Size>, {rows / threads + 1, threads}, ctx.stream(), lengths, rows, capacity,
-                  row_splits, needed, ctx.flags(), report);
+    return scan(bytes, Writer{row_splits, row_splits + rows, capacity, needed, ctx.flags(), report}, ctx.stream());
   }
 
   /// Synchronises, and reports the context's flags.
-  status to_exact_splits(const cuda_context& ctx, Size* row_splits, Size& total) const {
+  status to_exact_splits(const cuda_context& ctx, std::int64_t* row_splits, std::int64_t& total) const {
     RAGGED3D_TRY(to_bounded_splits(ctx, row_splits, INT64_MAX, nullptr));
     count_report on_host{};
     RAGGED3D_TRY(read_and_wait(ctx.stream(), report, on_host));
     total = on_host.total;
-    return report_and_clear(ctx.stream(), ctx.flags(), on_host.faults);
+    return report_and_clear(ctx.stream(), ctx.flags(), static_cast<std::uint32_t>(on_host.faults));
   }
 
  private:
-  static status scan(void* storage, std::size_t& bytes, Size* values, std::uint32_t count, cudaStream_t stream) {
-    return status_of(cub::DeviceScan::InclusiveSum(storage, bytes, values, values, count, stream),
+  status scan(std::size_t& bytes, Writer out, cudaStream_t stream) const {
+    const auto in =
+        thrust::make_transform_iterator(thrust::counting_iterator<std::uint32_t>(0), length_before{lengths});
+    return status_of(cub::DeviceScan::InclusiveSum(scan_storage, bytes, in, out, rows + 1, stream),
                      "summing row lengths");
   }
 };

@@ -76,6 +76,15 @@ RAGGED3D_DEVICE std::uint32_t min_from_here(std::uint32_t value) {
   return value;
 }
 
+/// Hides where a pointer into shared memory came from, so that it stays in a register. Otherwise the compiler works it
+/// out again before each predicated store, which then needs a branch.
+template <class Element>
+RAGGED3D_DEVICE Element* held_in_register(Element* shared) {
+  const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
+
+  return static_cast<Element*>(__cvta_shared_to_generic(from_lane(address, 0)));
+}
+
 /// Bits that order as the numbers do, negative ones too, so that integer reductions and atomics can take minima.
 template <class T>
 RAGGED3D_DEVICE bits_t<T> to_ordered(T value) {

@@ -37,8 +37,8 @@ struct search_backend<cpu_context> {
   template <class T>
   static status sort(const cpu_context& ctx, const points_view<T>& source, fault splits_fault,
                      const sorted_cloud<T>& cloud, const build_scratch<T>& scratch) {
-    for (std::int64_t item = 0; item <= source.batch.items(); ++item) {
-      if (!item_start_is_valid(source.batch, source.rows, item)) return status_of_faults(splits_fault);
+    for (std::uint32_t item = 0; item <= cloud.items; ++item) {
+      if (!copy_item_start(source.batch, source.rows, item, cloud.starts)) return status_of_faults(splits_fault);
     }
     cpu::sort_cloud(ctx, source, cloud, scratch.sort);
     return {};
@@ -52,6 +52,14 @@ struct search_backend<cpu_context> {
     return {};
   }
 
+  /// May do what write_nearest() does without an index, and then says so in `quick`. The CPU builds one too quickly for
+  /// that to pay.
+  template <class T>
+  static status try_direct_knn(const cpu_context& /*ctx*/, const direct_search<T>& /*job*/,
+                               const neighbor_rows<T>& /*out*/, std::uint32_t* /*verdict*/, shortcut& /*quick*/) {
+    return {};
+  }
+
   /// Fills each row of `out` with the query's nearest neighbours in order, then padding.
   template <class T>
   static status write_nearest(const cpu_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
@@ -62,8 +70,10 @@ struct search_backend<cpu_context> {
   }
 
   /// Fills each row of `out` with the query's neighbours, in the order of the tree, for as long as it has room.
+  /// `scratch` is as counting left it.
   template <class T>
-  static status write_within(const cpu_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
+  static status write_within(const cpu_context& ctx, const search<T>& job, const count_scratch& /*scratch*/,
+                             const neighbor_rows<T>& out) {
     for_each_share(ctx, job, [&](auto norm, range positions) {
       RAGGED3D_FOR_LEVEL(ctx.simd(), write_within<T, decltype(norm)>)(job, norm, positions, out);
     });

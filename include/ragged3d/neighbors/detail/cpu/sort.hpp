@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "ragged3d/core/context.hpp"
-#include "ragged3d/core/detail/batch.hpp"
 #include "ragged3d/core/detail/chunks.hpp"
 #include "ragged3d/core/detail/workspace.hpp"
 #include "ragged3d/neighbors/detail/cell_grid.hpp"
@@ -216,13 +215,10 @@ void divide_small_runs(const cpu_context& ctx, const sorted_cloud<T>& cloud, con
   });
 }
 
-/// Fills `cloud` and scratch.depths from `source`, whose row splits must be valid.
+/// Fills cloud.points and scratch.depths from `source`. cloud.starts must be there already.
 template <class T>
 void sort_cloud(const cpu_context& ctx, const points_view<T>& source, const sorted_cloud<T>& cloud,
                 const sort_scratch<T>& scratch) {
-  for (std::uint32_t item = 0; item <= cloud.items; ++item) {
-    cloud.starts[item] = static_cast<std::uint32_t>(item_start(source.batch, source.rows, item));
-  }
   const std::uint32_t end = cloud.starts[cloud.items];
   for_each_chunk(ctx, {{0, end}, sort_chunk}, [&](std::uint32_t /*chunk*/, range part) {
     for (std::uint32_t row = part.begin; row < part.end; ++row) cloud.points[row] = read_point(source, row);

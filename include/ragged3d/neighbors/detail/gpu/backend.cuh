@@ -11,6 +11,7 @@
 #include "ragged3d/core/detail/gpu/row_splits.cuh"
 #include "ragged3d/core/detail/validation.cuh"
 #include "ragged3d/neighbors/detail/gpu/build.cuh"
+#include "ragged3d/neighbors/detail/gpu/nearest_by_brute_force.cuh"
 #include "ragged3d/neighbors/detail/gpu/nearest_by_lane.cuh"
 #include "ragged3d/neighbors/detail/gpu/nearest_by_warp.cuh"
 #include "ragged3d/neighbors/detail/gpu/tuning.cuh"
@@ -23,7 +24,17 @@ template <>
 struct search_backend<cuda_context> {
   template <class T>
   using build_scratch = gpu::build_scratch<T>;
-  using count_scratch = gpu::row_lengths<>;
+
+  struct count_scratch {
+    gpu::row_lengths<> rows;
+    gpu::journal_entry* journal_entries;
+
+    static count_scratch carve(carver& memory, std::int64_t queries) {
+      // The last packet has a whole share, however few its queries.
+      const std::int64_t entries = (queries + gpu::warp_size) * gpu::tuning::journal_entries_per_query;
+      return {gpu::row_lengths<>::carve(memory, queries), memory.take<gpu::journal_entry>(entries)};
+    }
+  };
 
   template <class T>
   static status sort(const cuda_context& ctx, const points_view<T>& source, fault splits_fault,
@@ -35,6 +46,31 @@ struct search_backend<cuda_context> {
   static status build(const cuda_context& ctx, const points_view<T>& source, const tree<T>& index,
                       const build_scratch<T>& scratch) {
     return launch_build(ctx, source, index, scratch, bad_point_splits);
+  }
+
+  template <class T>
+  static status try_direct_knn(const cuda_context& ctx, const direct_search<T>& job, const neighbor_rows<T>& out,
+                               std::uint32_t* verdict, shortcut& quick) {
+    namespace tuning = gpu::tuning;
+    const std::int64_t items = job.points.batch.items();
+    const auto queries = static_cast<std::uint32_t>(job.queries.rows);
+    const std::int64_t item_rows = gpu::small_item<T>::capacity / (queries <= tuning::few_brute_force_queries ? 1 : 2);
+    const bool may_suit = out.k >= 1 && out.k <= gpu::brute_force_most_k && queries > 0 &&
+                          items <= gpu::small_batch::most_items && job.points.rows <= items * item_rows;
+    if (!may_suit) return {};
+
+    const bool depends_on_splits = job.points.batch.has_splits() || job.queries.batch.has_splits();
+    quick = {!depends_on_splits, verdict};
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t warp_queries = divide_up(queries, multiprocessors * tuning::least_brute_force_warps);
+    const std::uint32_t block_queries =
+        gpu::brute_force_warps * lesser(warp_queries, tuning::most_brute_force_warp_queries);
+    return with_norm(job.rule.kind, [&](auto norm) {
+      return gpu::launch(gpu::nearest_by_brute_force<T, decltype(norm)>,
+                         {divide_up(queries, block_queries), gpu::brute_force_threads}, ctx.stream(), job, norm,
+                         block_queries, out, verdict);
+    });
   }
 
   template <class T>
@@ -66,9 +102,10 @@ struct search_backend<cuda_context> {
   }
 
   template <class T>
-  static status write_within(const cuda_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
+  static status write_within(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch,
+                             const neighbor_rows<T>& out) {
     return launch_within(
-        ctx, job,
+        ctx, job, scratch,
         [](auto norm, auto filters) { return gpu::write_within<T, decltype(norm), decltype(filters)::value>; }, out);
   }
 
@@ -76,14 +113,14 @@ struct search_backend<cuda_context> {
   static status count_bounded(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch,
                               std::int64_t* row_splits, std::int64_t capacity, std::int64_t* needed) {
     RAGGED3D_TRY(count(ctx, job, scratch));
-    return scratch.to_bounded_splits(ctx, row_splits, capacity, needed);
+    return scratch.rows.to_bounded_splits(ctx, row_splits, capacity, needed);
   }
 
   template <class T>
   static status count_exact(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch,
                             std::int64_t* row_splits, std::int64_t& total) {
     RAGGED3D_TRY(count(ctx, job, scratch));
-    return scratch.to_exact_splits(ctx, row_splits, total);
+    return scratch.rows.to_exact_splits(ctx, row_splits, total);
   }
 
  private:
@@ -114,23 +151,24 @@ struct search_backend<cuda_context> {
   template <class T>
   static status count(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch) {
     return launch_within(
-        ctx, job,
+        ctx, job, scratch,
         [](auto norm, auto filters) { return gpu::count_within<T, decltype(norm), decltype(filters)::value>; },
-        scratch.lengths, ctx.flags());
+        scratch.rows.lengths, ctx.flags());
   }
 
   /// Launches kernel_for(norm, whether the rule excludes anything). The packet size does not change the order in a row.
   template <class T, class KernelFor, class... Outputs>
-  static status launch_within(const cuda_context& ctx, const search<T>& job, const KernelFor& kernel_for,
-                              const Outputs&... outputs) {
+  static status launch_within(const cuda_context& ctx, const search<T>& job, const count_scratch& scratch,
+                              const KernelFor& kernel_for, const Outputs&... outputs) {
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    const std::uint32_t most = are_dense(job) ? gpu::warp_size : 4;
+    const std::uint32_t most = are_dense(job) ? gpu::tuning::longest_radius_packet : gpu::tuning::longest_sparse_packet;
     const std::uint32_t packet_size =
         lesser(job.queries.rows / (multiprocessors * gpu::tuning::least_radius_packets) + 1, most);
+    const gpu::journal_shelf shelf{scratch.journal_entries, packet_size * gpu::tuning::journal_entries_per_query};
     return with_norm(job.rule.kind, [&](auto norm) {
       const auto kernel = job.rule.filters() ? kernel_for(norm, std::true_type{}) : kernel_for(norm, std::false_type{});
-      return gpu::launch(kernel, shape_for(job.queries.rows, packet_size), ctx.stream(), job, norm, packet_size,
+      return gpu::launch(kernel, shape_for(job.queries.rows, packet_size), ctx.stream(), job, norm, packet_size, shelf,
                          outputs...);
     });
   }

@@ -27,6 +27,7 @@ __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_pe
                const std::uint32_t splits_fault, std::uint32_t* const flags) {
   __shared__ grid_team::shared_storage team_storage;
   __shared__ typename cloud_sorter<T>::shared_storage sorter_storage;
+  if (index.cloud.is_unneeded()) return;
   grid_team team(scratch.mail, team_storage);
 
   const bool makes_nodes = index.roots != nullptr;

@@ -54,10 +54,16 @@ RAGGED3D_DEVICE xyz<T> from_lane(const xyz<T>& own, std::uint32_t lane) {
 using visit_order = std::uint32_t;
 inline constexpr visit_order never = UINT32_MAX;
 
+/// The first word of a distance, which orders no differently but for ties.
+template <class Bits>
+RAGGED3D_DEVICE std::uint32_t leading_bits(Bits distance) {
+  return static_cast<std::uint32_t>(distance >> (8 * sizeof(Bits) - 32));
+}
+
 /// The last visit_order that a distance can have.
 template <class Bits>
 RAGGED3D_DEVICE visit_order last_order_at(Bits distance) {
-  return static_cast<std::uint32_t>(distance >> (8 * sizeof(Bits) - 32)) | (warp_size - 1);
+  return leading_bits(distance) | (warp_size - 1);
 }
 
 template <class Bits>

@@ -4,6 +4,7 @@
 
 #include "ragged3d/core/detail/gpu/warp_sort.cuh"
 #include "ragged3d/neighbors/detail/gpu/geometry.cuh"
+#include "ragged3d/neighbors/detail/search.hpp"
 
 namespace ragged3d::detail::gpu {
 
@@ -17,7 +18,7 @@ class key_buffer {
     key<T> keys[capacity];
   };
 
-  RAGGED3D_DEVICE explicit key_buffer(shared_storage& shared) : keys_(shared.keys) {}
+  RAGGED3D_DEVICE explicit key_buffer(shared_storage& shared) : keys_(held_in_register(shared.keys)) {}
 
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t size() const { return size_; }
   [[nodiscard]] RAGGED3D_DEVICE key<T> operator[](std::uint32_t i) const { return keys_[i]; }
@@ -30,8 +31,31 @@ class key_buffer {
   /// Appends the keys of the lanes that offer one, for which there must be room.
   RAGGED3D_DEVICE void append(const key<T>& own, bool offers) {
     const std::uint32_t lanes = ballot(offers);
-    if (offers) keys_[size_ + rank_among(lanes)] = own;
+    key<T>* const place = keys_ + (size_ + rank_among(lanes));
+    if (offers) *place = own;
     size_ += __popc(lanes);
+  }
+
+  /// Stores the first `count` keys as neighbours, from element `begin` of the outputs.
+  RAGGED3D_DEVICE void write(const neighbor_rows<T>& out, std::int64_t begin, std::uint32_t count,
+                             std::uint32_t index_base) const {
+    __syncwarp();
+    const auto write_to = [&](auto* own_indices) {
+      T* const own_distances = out.distances + (out.distances != nullptr ? begin + lane_id() : 0);
+#pragma unroll
+      for (std::uint32_t done = 0; done < capacity; done += warp_size) {
+        if (done > 0 && done >= count) break;
+        if (done + lane_id() >= count) continue;
+        const key<T> neighbor = keys_[done + lane_id()];
+        own_indices[done] = neighbor.row - index_base;
+        if (out.distances != nullptr) own_distances[done] = bit_cast<T>(neighbor.distance);
+      }
+    };
+    if (out.indices.as_int64() != nullptr) {
+      write_to(out.indices.as_int64() + (begin + lane_id()));
+    } else {
+      write_to(out.indices.as_int32() + (begin + lane_id()));
+    }
   }
 
   /// Keeps the `count` least keys and up to `slack` more, in any order. Returns a key that those are below, and above
@@ -96,7 +120,7 @@ class key_buffer {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       const std::uint32_t place = i * warp_size + lane_id();
-      const auto leading = static_cast<std::uint32_t>((held[i].distance - least) << shift >> (8 * sizeof(T) - 32));
+      const std::uint32_t leading = leading_bits((held[i].distance - least) << shift);
       words[i] = place < size_ ? (leading & ~(places - 1)) | place : UINT32_MAX;
     }
     warp_sort(words);
@@ -156,5 +180,14 @@ class key_buffer {
   key<T>* keys_;
   std::uint32_t size_ = 0;
 };
+
+/// Finishes an output row that has `found` neighbours.
+template <class T>
+RAGGED3D_DEVICE void pad_row(const neighbor_rows<T>& out, std::uint32_t row, std::uint32_t found) {
+#pragma unroll 1
+  for (std::int64_t i = found + lane_id(); i < out.length(row); i += warp_size)
+    out.store(out.begin(row) + i, no_row, 0, 0);
+  if (lane_id() == 0) out.store_count(row, found);
+}
 
 }  // namespace ragged3d::detail::gpu

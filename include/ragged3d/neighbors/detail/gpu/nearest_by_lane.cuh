@@ -208,6 +208,7 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_lane_
     nearest_by_lane(const search<T> job, const Norm norm, const neighbor_rows<T> out) {
   using lists_type = lane_lists<T, Norm, Length>;
   __shared__ typename lists_type::shared_storage shared[tuning::warps_per_block];
+  if (job.queries.is_unneeded()) return;
   const query<T> own = load_packet(job, warp_size);
   lists_type lists(job, norm, own, static_cast<int>(out.k), shared[warp_in_block()]);
   lists.find();

@@ -150,6 +150,7 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_
                     const T growth) {
   using list_type = warp_list<T, Norm, PerLane, Filters>;
   __shared__ typename list_type::buffer::shared_storage shared[tuning::warps_per_block];
+  if (job.queries.is_unneeded()) return;
   const query<T> lane_query = load_packet(job, packet_size);
   const std::uint32_t queries = __popc(ballot(lane_query.row < job.queries.rows));
 
@@ -164,18 +165,13 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_
     for (bool goes_on = own.is_active && length > 0; goes_on;) {
       const auto wanted = static_cast<std::uint32_t>(lesser<std::int64_t>(length - found, list_type::longest));
       const auto& next = list.find_next(wanted, nearby.guess(), nearby.frontier_for(own, owner));
-      const std::uint32_t base = job.index_base(own.item);
-#pragma unroll 1
-      for (std::uint32_t i = lane_id(); i < next.size(); i += warp_size)
-        out.store_found(begin + found + i, next[i].row - base, next[i].distance);
+      next.write(out, begin + found, next.size(), job.index_base(own.item));
       found += next.size();
       nearby.forget();
       if (out.k > 0 && next.size() == out.k) nearby.learn(next[wanted - 1].distance);
       goes_on = Filters && next.size() == wanted && found < length;
     }
-#pragma unroll 1
-    for (std::int64_t i = found + lane_id(); i < length; i += warp_size) out.store(begin + i, no_row, 0, 0);
-    if (lane_id() == 0) out.store_count(own.row, found);
+    pad_row(out, own.row, found);
   }
 }
 

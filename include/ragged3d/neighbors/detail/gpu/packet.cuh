@@ -22,9 +22,8 @@ constexpr std::uint32_t blocks_for(std::uint32_t warps) {
 /// collective in a loop that depends on it against divergence, which costs a fifth of the instructions.
 RAGGED3D_DEVICE std::uint32_t warp_in_block() { return from_lane(threadIdx.x / warp_size, 0); }
 
-RAGGED3D_DEVICE std::uint32_t packet_start(std::uint32_t packet_size) {
-  return (blockIdx.x * tuning::warps_per_block + warp_in_block()) * packet_size;
-}
+RAGGED3D_DEVICE std::uint32_t packet_number() { return blockIdx.x * tuning::warps_per_block + warp_in_block(); }
+RAGGED3D_DEVICE std::uint32_t packet_start(std::uint32_t packet_size) { return packet_number() * packet_size; }
 
 /// The first `packet_size` lanes get a query each. A lane without one gets a row past the last.
 template <class T>

@@ -4,7 +4,7 @@
 // divided among the cells of its own cell_grid. Atomics decide the order within a cell, so a run that is small enough
 // is finally ordered by row, which makes the result repeatable.
 //
-// Tables for a run are found from where the run lies, so none is allocated: a run has fewer cells than points, and no
+// Tables for a run are found from where the run lies, so none is allocated: a run has its share of the counters, and no
 // two runs that are being divided begin within `fan_out` of each other.
 
 #include <cstdint>
@@ -16,6 +16,7 @@
 #include "ragged3d/neighbors/detail/cell_grid.hpp"
 #include "ragged3d/neighbors/detail/gpu/extent.cuh"
 #include "ragged3d/neighbors/detail/gpu/geometry.cuh"
+#include "ragged3d/neighbors/detail/gpu/tuning.cuh"
 #include "ragged3d/neighbors/detail/grouping.hpp"
 
 namespace ragged3d::detail::gpu {
@@ -25,25 +26,35 @@ struct alignas(8) row_in_cell {
   std::uint32_t cell;
 };
 
+/// A point between counting and moving.
+struct alignas(16) moving_point {
+  row_in_cell destination;
+  std::uint32_t rank;         ///< Where in its cell it goes.
+  std::uint32_t padding = 0;  ///< Written too, so that whole sectors are.
+};
+
 /// One element for each position, unless noted.
 template <class T>
 struct sort_scratch {
-  row_in_cell* placed;   ///< The point at this position, and its cell in the last round.
-  row_in_cell* moving;   ///< The same, between counting and moving.
-  std::uint32_t* ranks;  ///< Where in its cell the moving point goes.
+  row_in_cell* placed;  ///< The point at this position, and its cell in the last round.
   range* runs;
-  std::uint32_t* cell_counts;
-  std::uint32_t* cell_sums;
-  extent<T>* extents;  ///< One for every `fan_out` positions.
+  std::uint32_t* cell_counts;  ///< cells_per_point() for each position.
+  std::uint32_t* cell_sums;    ///< As many.
+  extent<T>* extents;          ///< One for every `fan_out` positions.
   depth_t* depths;
 
+  RAGGED3D_HOST_DEVICE static std::uint32_t cells_per_point(std::int64_t rows) {
+    return rows <= tuning::most_finely_sorted_points ? tuning::fine_cells_per_point : 1;
+  }
+
+  /// It serves any smaller cloud too.
   static sort_scratch carve(carver& memory, std::int64_t rows) {
+    const std::int64_t finely_sorted = lesser<std::int64_t>(rows, tuning::most_finely_sorted_points);
+    const std::int64_t cells = greater(rows, finely_sorted * cells_per_point(finely_sorted));
     return {memory.take<row_in_cell>(rows),
-            memory.take<row_in_cell>(rows),
-            memory.take<std::uint32_t>(rows),
             memory.take<range>(rows),
-            memory.take<std::uint32_t>(rows),
-            memory.take<std::uint32_t>(rows),
+            memory.take<std::uint32_t>(cells),
+            memory.take<std::uint32_t>(cells),
             memory.take<extent<T>>(rows / fan_out + 1),
             memory.take<depth_t>(rows + 1)};
   }
@@ -78,8 +89,8 @@ class cloud_sorter {
       count_cells();
       team_.sync();
       clear_extents(size_);
-      const auto sums =
-          team_.scan(size_, warp_size, scratch_.cell_sums, [&](std::uint32_t i) { return scratch_.cell_counts[i]; });
+      const auto sums = team_.scan(size_ * density(), warp_size, scratch_.cell_sums,
+                                   [&](std::uint32_t i) { return scratch_.cell_counts[i]; });
       move_points(sums);
       team_.sync();
       has_long_runs = settle([&](std::uint32_t position) { return enter_cell(position, sums, round); });
@@ -95,7 +106,23 @@ class cloud_sorter {
   };
 
   RAGGED3D_DEVICE static bool is_long(range run) { return run.size() > fan_out; }
-  RAGGED3D_DEVICE static int cell_bits(range run) { return highest_bit(run.size() - 1); }
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t density() const { return sort_scratch<T>::cells_per_point(cloud_.rows); }
+  [[nodiscard]] RAGGED3D_DEVICE range counters_of(range run) const {
+    return {run.begin * density(), run.end * density()};
+  }
+  [[nodiscard]] RAGGED3D_DEVICE int cell_bits(range run) const { return highest_bit(counters_of(run).size() - 1); }
+
+  /// A long run's part of the cloud is not written yet, and holds its points on the move.
+  [[nodiscard]] RAGGED3D_DEVICE moving_point& moving(std::uint32_t position) const {
+    return *reinterpret_cast<moving_point*>(cloud_.points + position);
+  }
+
+  RAGGED3D_DEVICE void clear_counters(std::uint32_t position) const {
+#pragma unroll
+    for (std::uint32_t i = 0; i < tuning::fine_cells_per_point; ++i) {
+      if (i < density()) scratch_.cell_counts[position * density() + i] = 0;
+    }
+  }
   [[nodiscard]] RAGGED3D_DEVICE extent<T>* extent_of(range run) const { return scratch_.extents + run.begin / fan_out; }
 
   RAGGED3D_DEVICE void clear_extents(std::uint32_t positions) const {
@@ -105,8 +132,7 @@ class cloud_sorter {
   [[nodiscard]] RAGGED3D_DEVICE bool copy_splits() const {
     bool are_valid = true;
     team_.for_each(cloud_.items + 1, [&](std::uint32_t item) {
-      are_valid &= item_start_is_valid(source_.batch, source_.rows, item);
-      cloud_.starts[item] = static_cast<std::uint32_t>(item_start(source_.batch, source_.rows, item));
+      are_valid &= copy_item_start(source_.batch, source_.rows, item, cloud_.starts);
     });
     return are_valid;
   }
@@ -118,7 +144,7 @@ class cloud_sorter {
     scratch_.depths[position] = position == run.begin ? item_boundary : no_boundary;
     if (position == size_ - 1) scratch_.depths[size_] = item_boundary;
     scratch_.placed[position] = {position, 0};
-    scratch_.cell_counts[position] = 0;
+    clear_counters(position);
     return {run, position};
   }
 
@@ -129,13 +155,14 @@ class cloud_sorter {
     const row_in_cell own = scratch_.placed[position];
     const std::uint32_t cell_before = scratch_.placed[position == 0 ? 0 : position - 1].cell;
     if (!is_long(parent)) return {};
-    const std::uint32_t base = parent.begin - sums[parent.begin];
-    const std::uint32_t counter = parent.begin + own.cell;
-    const range run{base + sums[counter], counter + 1 < parent.end ? base + sums[counter + 1] : parent.end};
+    const range counters = counters_of(parent);
+    const std::uint32_t base = parent.begin - sums[counters.begin];
+    const std::uint32_t counter = counters.begin + own.cell;
+    const range run{base + sums[counter], counter + 1 < counters.end ? base + sums[counter + 1] : parent.end};
     if (position == run.begin && position != parent.begin) {
       scratch_.depths[position] = depth_between(cell_before, own.cell, cell_bits(parent), 32 * round);
     }
-    scratch_.cell_counts[position] = 0;
+    clear_counters(position);
     return {run, own.row};
   }
 
@@ -201,11 +228,11 @@ class cloud_sorter {
       const std::uint32_t cell =
           cell_grid<T>(content.bounds, content.lowest_row, whole.highest_row(), cell_bits(run)).cell(p);
       // Consecutive points often share a cell, and then share an atomic.
-      const std::uint32_t peers = __match_any_sync(moving_lanes, run.begin + cell);
+      const std::uint32_t counter = counters_of(run).begin + cell;
+      const std::uint32_t peers = __match_any_sync(moving_lanes, counter);
       std::uint32_t first_rank = 0;
-      if (rank_among(peers) == 0) first_rank = atomicAdd(scratch_.cell_counts + run.begin + cell, __popc(peers));
-      scratch_.ranks[position] = __shfl_sync(moving_lanes, first_rank, lowest_bit(peers)) + rank_among(peers);
-      scratch_.moving[position] = {row, cell};
+      if (rank_among(peers) == 0) first_rank = atomicAdd(scratch_.cell_counts + counter, __popc(peers));
+      moving(position) = {{row, cell}, __shfl_sync(moving_lanes, first_rank, lowest_bit(peers)) + rank_among(peers)};
     });
   }
 
@@ -213,8 +240,10 @@ class cloud_sorter {
     team_.for_each(size_, [&](std::uint32_t position) {
       const range run = scratch_.runs[position];
       if (!is_long(run)) return;
-      const row_in_cell own = scratch_.moving[position];
-      scratch_.placed[run.begin + sums[run.begin + own.cell] - sums[run.begin] + scratch_.ranks[position]] = own;
+      const moving_point own = load_whole(&moving(position));
+      const std::uint32_t first_counter = counters_of(run).begin;
+      scratch_.placed[run.begin + sums[first_counter + own.destination.cell] - sums[first_counter] + own.rank] =
+          own.destination;
     });
   }
 

@@ -10,17 +10,30 @@ namespace ragged3d::detail::gpu::tuning {
 inline constexpr std::uint32_t warps_per_block = 2;
 
 /// The warps that each search kernel keeps on a multiprocessor. More would spill registers.
-inline constexpr std::uint32_t counting_warps = 32;
-inline constexpr std::uint32_t writing_warps = 28;
+inline constexpr std::uint32_t counting_warps = 28;
+inline constexpr std::uint32_t writing_warps = 24;
 inline constexpr std::uint32_t by_warp_warps = 28;
 template <int Length>
 inline constexpr std::uint32_t by_lane_warps = Length <= 8 ? 32 : 24;
 
 /// Radius search measures gathered points from registers, this many to a lane.
-inline constexpr std::uint32_t gathered_per_lane = 4;
+inline constexpr std::uint32_t gathered_per_lane = 8;
+
+/// Its journal has room for the leaves of nearly every packet, and takes no more than the build's scratch did.
+inline constexpr std::uint32_t journal_entries_per_query = 5;
 
 /// Levels of the tree up to this size are grouped by one block, which needs no grid-wide barrier.
 inline constexpr std::uint32_t one_block_level = 511;
+
+/// Up to this many points, the build's time goes into barriers, and a finer grid saves a round of them.
+inline constexpr std::uint32_t most_finely_sorted_points = 1U << 19U;
+inline constexpr std::uint32_t fine_cells_per_point = 3;
+
+/// With more than these queries the build is soon repaid, so brute force is only for items half as large.
+inline constexpr std::uint32_t few_brute_force_queries = 1U << 17U;
+/// Brute force gives a warp several queries, as far as that leaves this many warps for each multiprocessor.
+inline constexpr std::uint32_t least_brute_force_warps = 32;
+inline constexpr std::uint32_t most_brute_force_warp_queries = 16;
 
 /// Queries share a walk only if they lie close together: there must be one for every so many points.
 inline constexpr std::uint32_t most_points_per_packed_query = 8;
@@ -40,9 +53,11 @@ inline constexpr int least_frontier_queries = 3;
 inline constexpr float frontier_spread = 4;
 
 /// A leaf that at most so many lanes want is first sifted for the points that are a hit for any of them.
-inline constexpr int most_sifting_lanes = 8;
+inline constexpr int most_sifting_lanes = 6;
 
 /// Radius search shrinks its packets until it has this many for each multiprocessor.
 inline constexpr std::uint32_t least_radius_packets = 96;
+inline constexpr std::uint32_t longest_radius_packet = 24;
+inline constexpr std::uint32_t longest_sparse_packet = 4;
 
 }  // namespace ragged3d::detail::gpu::tuning
