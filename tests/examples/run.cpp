@@ -29,6 +29,7 @@ struct shell : scratch_folder {
   }
 
   bool run(const std::string& arguments) const {
+    // NOLINTNEXTLINE(bugprone-command-processor): the shell is how a user calls it.
     return std::system(("cd '" + (*this / "").string() + "' && \"$RAGGED3D_RUN\" " + arguments + " >stdout 2>stderr")
                            .c_str()) == 0;
   }

@@ -7,7 +7,6 @@
 #include "support/searches.hpp"
 
 using namespace testing;
-using ragged3d::knn_options;
 
 TEST_CASE("leaving out the own row still gives k neighbours") {
   scene<float> square({{0, 0, 1, 0, 0, 1, 1, 1}, 2, 2, {}});

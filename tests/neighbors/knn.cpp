@@ -47,7 +47,7 @@ TEST_CASE("knn needs no counts") {
   CHECK(out.indices.read() == std::vector<std::int32_t>{0, 1, -1, 1, 0, -1});
 }
 
-TEST_CASE("knn is right for every k around the sizes of its lists") {
+TEST_CASE("knn is right for every k around the sizes of its lists", "[kernels]") {
   dice random(2);
   scene<float> many(random_cloud<float>(random, spread::clusters, {20'000}));
   many.build_index();
@@ -62,7 +62,15 @@ TEST_CASE("knn is right for every k around the sizes of its lists") {
   }
 }
 
-TEMPLATE_TEST_CASE("knn is right where small items give way to large ones", "", float, double) {
+TEST_CASE("knn is right for queries that lie far from each other and from the points", "[kernels]") {
+  // A GPU starts these in packets, and gives up on some.
+  dice random(4);
+  scene<float> world(random_cloud<float>(random, spread::uniform, {30'000}),
+                     random_cloud<float>(random, spread::scales, {20'000}));
+  for (const std::int64_t k : {3, 16}) world.check_knn({k}, 1000);
+}
+
+TEMPLATE_TEST_CASE("knn is right where small items give way to large ones", "[kernels]", float, double) {
   // A GPU decides from the row splits whether it needs an index.
   const std::int64_t largest = GENERATE(127, 129, 1024, 1025, 2048, 2049);
   dice random(3);

@@ -102,7 +102,7 @@ TEMPLATE_TEST_CASE("radius search equals brute force on random scenes, in both f
 
   // The bounded form gives a prefix of the same elements in the same order.
   const std::int64_t total = total_of(found);
-  const std::int64_t capacity = random.pick<std::int64_t>({0, random.below(total + 1), total, total + 9});
+  const auto capacity = random.pick<std::int64_t>({0, random.below(total + 1), total, total + 9});
   const bounded_buffers<T> out(queries, capacity);
   const ragged3d::status result =
       world->ops.radius_search_bounded(world->target(), world->query_view, radius, options, out.outputs());

@@ -43,9 +43,8 @@ cloud<T> random_cloud(dice& random, spread kind, const std::vector<std::int64_t>
 
 template <class T>
 cloud<T> awkward_cloud(dice& random, spread kind, std::int64_t items, std::int64_t most_rows, int dims) {
-  std::vector<std::int64_t> sizes;
-  for (std::int64_t item = 0; item < items; ++item)
-    sizes.push_back(random.below(random.pick<std::int64_t>({3, 70, most_rows, most_rows}) + 1));
+  std::vector<std::int64_t> sizes(static_cast<std::size_t>(items));
+  for (std::int64_t& size : sizes) size = random.below(random.pick<std::int64_t>({3, 70, most_rows, most_rows}) + 1);
   sizes.push_back(random.one_in(4) ? random.below(50) : 0);
   cloud<T> made = random_cloud<T>(random, kind, sizes, dims, dims + static_cast<int>(random.below(3)));
   made.splits.pop_back();

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -144,12 +144,12 @@ struct scene {
       : points(searched),
         queries(searching),
         on_points(searched),
-        on_queries(searching),
+        on_queries(std::make_unique<resident<T>>(searching)),
         query_view(on_queries->view) {}
 
   /// Later searches go through an index.
   void build_index() {
-    block.emplace(static_cast<std::int64_t>(ops.index_size(on_points.view)));
+    block = std::make_unique<buffer<char>>(static_cast<std::int64_t>(ops.index_size(on_points.view)));
     REQUIRE_OK(ops.build_index(on_points.view, block->data(), static_cast<std::size_t>(block->size()), index));
   }
 
@@ -202,11 +202,11 @@ struct scene {
   cloud<T> points;
   cloud<T> queries;
   resident<T> on_points;
-  std::optional<resident<T>> on_queries;
+  std::unique_ptr<resident<T>> on_queries;
   ragged3d::points_view<T> query_view;
   checked_scratch scratch;
   library<T> ops{scratch};
-  std::optional<buffer<char>> block;
+  std::unique_ptr<buffer<char>> block;
   ragged3d::spatial_index<T> index;
 
  private:

@@ -18,11 +18,11 @@ class cpu_context {
   static constexpr memory_space space = memory_space::host;
 
   /// One thread, and the heap.
-  cpu_context() : cpu_context(serial_, heap_) {}
+  cpu_context() : cpu_context(serial, heap) {}
 
   /// `executor`'s threads, and the heap.
   template <class Executor, class = std::enable_if_t<!std::is_base_of_v<cpu_context, Executor>>>
-  explicit cpu_context(Executor& executor) : cpu_context(executor, heap_) {}
+  explicit cpu_context(Executor& executor) : cpu_context(executor, heap) {}
 
   template <class Executor, class Allocator>
   cpu_context(Executor& executor, Allocator& allocator)
@@ -48,8 +48,8 @@ class cpu_context {
   }
 
  private:
-  static constexpr serial_executor serial_{};
-  static constexpr heap_allocator heap_{};
+  static constexpr serial_executor serial{};
+  static constexpr heap_allocator heap{};
 
   void* executor_;
   int (*concurrency_)(void*);

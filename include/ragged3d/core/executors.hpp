@@ -83,7 +83,7 @@ class thread_pool {
   template <class Change>
   void announce(const Change& change) {
     {
-      const std::lock_guard<std::mutex> lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       change();
       ++announcements_;
     }

@@ -34,7 +34,7 @@ struct knn_outputs {
 template <class Context, class T>
 std::size_t knn_workspace_size(const Context& /*ctx*/, const detail::non_deduced<detail::search_target<T>>& points,
                                const points_view<T>& queries, const knn_options& /*options*/) {
-  return detail::search_workspace_size<Context, detail::no_scratch>(points, queries);
+  return detail::search_workspace_size<Context, typename detail::search_backend<Context>::knn_scratch>(points, queries);
 }
 
 /// Finds, exactly, the k points nearest to each query within its batch item, ascending by (distance, row).
@@ -62,12 +62,12 @@ status knn(const Context& ctx, const detail::non_deduced<detail::search_target<T
   const neighbor_rule<T> rule{options.metric, radius, nullptr, options.exclude_self, false};
   const neighbor_rows<T> rows{outputs.indices.data, outputs.distances.data, outputs.counts.data, options.k, nullptr};
   using backend = search_backend<Context>;
-  return run_search<no_scratch>(
+  return run_search<typename backend::knn_scratch>(
       ctx, points, queries, rule, options.origin,
       [&](const direct_search<T>& job, std::uint32_t* verdict, shortcut& quick) {
         return backend::try_direct_knn(ctx, job, rows, verdict, quick);
       },
-      [&](const search<T>& job, no_scratch /*scratch*/) { return backend::write_nearest(ctx, job, rows); });
+      [&](const search<T>& job, const auto& scratch) { return backend::write_nearest(ctx, job, scratch, rows); });
 }
 
 }  // namespace ragged3d

@@ -77,7 +77,7 @@ neighbor_rule<T> rule_of(const search_radius<T>& radius, const radius_options& o
 template <class Context, class T>
 status write_radius_rows(const Context& ctx, const search<T>& job, const count_scratch_of<Context>& scratch,
                          bool sorted, const neighbor_rows<T>& rows) {
-  return sorted ? search_backend<Context>::write_nearest(ctx, job, rows)
+  return sorted ? search_backend<Context>::write_nearest(ctx, job, scratch, rows)
                 : search_backend<Context>::write_within(ctx, job, scratch, rows);
 }
 

@@ -59,11 +59,6 @@ status check_search(const Context& ctx, const search_target<T>& target, const po
                  "the queries must be the very view that was passed as the points");
 }
 
-/// For a search that needs no scratch of its own.
-struct no_scratch {
-  static no_scratch carve(carver& /*memory*/, std::int64_t /*queries*/) { return {}; }
-};
-
 template <class Context, class T, class OwnScratch>
 struct search_scratch {
   using build_scratch = typename search_backend<Context>::template build_scratch<T>;

@@ -136,7 +136,7 @@ struct tree {
   node<T>* nodes = nullptr;  ///< All the others, level after level from the leaves up.
 
   static tree carve(carver& memory, const points_view<T>& source) {
-    std::int64_t most_nodes = 0;
+    std::int64_t most_nodes = fan_out;  // Children, too, are read in whole vectors.
     for (std::int64_t level = most_parents(source.rows); level > 0; level = most_parents(level)) most_nodes += level;
     return {sorted_cloud<T>::carve(memory, source), memory.take<node<T>>(source.batch.items()),
             memory.take<node<T>>(most_nodes)};

@@ -75,13 +75,6 @@ class grid_team {
     for (std::uint32_t i = own.begin + threadIdx.x; i < own.end; i += block_threads) work(i);
   }
 
-  /// As for_each, but whole warps make the call: work(i, whether i is in range).
-  template <class Work>
-  RAGGED3D_DEVICE void for_each_by_warps(std::uint32_t size, const Work& work) const {
-    const range own = share(size);
-    for (std::uint32_t i = own.begin + threadIdx.x; i - lane_id() < own.end; i += block_threads) work(i, i < own.end);
-  }
-
   /// Synchronises, and tells whether any thread voted.
   RAGGED3D_DEVICE bool any(bool vote) {
     const bool block_votes = __syncthreads_or(vote) != 0;

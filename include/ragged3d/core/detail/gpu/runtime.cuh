@@ -47,9 +47,13 @@ status read_and_wait(cudaStream_t stream, const T* on_device, T& value) {
   return status_of(cudaStreamSynchronize(stream), "waiting for the stream");
 }
 
+inline status clear_word(cudaStream_t stream, std::uint32_t* word) {
+  return status_of(cudaMemsetAsync(word, 0, sizeof(*word), stream), "clearing a word");
+}
+
 /// Turns `faults`, as read from the word at `flags`, into a status, and clears the word.
 inline status report_and_clear(cudaStream_t stream, std::uint32_t* flags, std::uint32_t faults) {
-  if (faults != 0) RAGGED3D_TRY(status_of(cudaMemsetAsync(flags, 0, sizeof(*flags), stream), "clearing the flags"));
+  if (faults != 0) RAGGED3D_TRY(clear_word(stream, flags));
   return status_of_faults(faults);
 }
 

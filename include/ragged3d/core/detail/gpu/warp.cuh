@@ -27,6 +27,11 @@ RAGGED3D_DEVICE Value from_lane(Value value, std::uint32_t lane) {
   return __shfl_sync(all_lanes, value, static_cast<int>(lane));
 }
 
+template <class Value>
+RAGGED3D_DEVICE Value from_lane_xor(Value value, std::uint32_t lane_xor) {
+  return __shfl_xor_sync(all_lanes, value, static_cast<int>(lane_xor));
+}
+
 RAGGED3D_DEVICE std::uint32_t warp_min(std::uint32_t value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_min_sync(all_lanes, value);

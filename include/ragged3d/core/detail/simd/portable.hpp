@@ -30,14 +30,14 @@ RAGGED3D_INLINE std::uint32_t lanes_below(i32 a, i32 b) {
 RAGGED3D_INLINE std::uint32_t lanes_below(i64 a, i64 b) { return (a[0] < b[0] ? 1U : 0U) | (a[1] < b[1] ? 2U : 0U); }
 
 /// Moves the lanes whose bit is set to the front, in order. The other lanes are unspecified.
-template <class Ints>
-RAGGED3D_INLINE Ints compress(Ints values, std::uint32_t lanes) {
-  Ints packed = values;
-  for (std::uint32_t lane = 0, next = 0; lane < sizeof(values) / sizeof(values[0]); ++lane) {
-    packed[next] = values[lane];
-    next += (lanes >> lane) & 1U;
-  }
-  return packed;
+RAGGED3D_INLINE i32 compress(i32 values, std::uint32_t lanes) {
+  const std::uint32_t after_one = lanes & (lanes - 1);
+  const std::uint32_t after_two = after_one & (after_one - 1);
+  return i32{values[lowest_bit(lanes | 8U)], values[lowest_bit(after_one | 8U)], values[lowest_bit(after_two | 8U)],
+             values[3]};
+}
+RAGGED3D_INLINE i64 compress(i64 values, std::uint32_t lanes) {
+  return i64{(lanes & 1U) != 0 ? values[0] : values[1], values[1]};
 }
 
 /// Stores the first `count` lanes, and touches no memory beyond them.
@@ -45,8 +45,11 @@ template <class Ints>
 RAGGED3D_INLINE void store_first(void* to, Ints values, std::uint32_t count) {
   if (count * sizeof(values[0]) == sizeof(values)) {
     memcpy(to, &values, sizeof(values));
-  } else {
-    memcpy(to, &values, count * sizeof(values[0]));
+    return;
+  }
+  for (std::uint32_t lane = 0; lane < count; ++lane) {
+    const auto value = values[lane];
+    memcpy(static_cast<char*>(to) + lane * sizeof(value), &value, sizeof(value));
   }
 }
 

@@ -102,15 +102,21 @@ RAGGED3D_INLINE ints<T> lane_flags(std::uint32_t lanes) {
   return (broadcast_bits<T>(lanes) & lane_bits<ints<T>>(std::make_integer_sequence<int, lane_count<T>>{})) != 0;
 }
 
+template <int Apart, class Ints, int... Lane>
+RAGGED3D_INLINE Ints swap_lanes(Ints values, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return shuffle<(Lane ^ Apart)...>(values, values);
+}
+
 /// The greatest of all the lanes, in every lane.
-template <std::uint32_t Lanes, class Ints>
-RAGGED3D_INLINE Ints fold_greatest(Ints values) {
+template <std::uint32_t Lanes, class Vector>
+RAGGED3D_INLINE Vector fold_greatest(Vector values) {
   if constexpr (Lanes == 1) {
     return values;
   } else {
-    const Ints even = alternate_lanes<0>(values, values);
-    const Ints odd = alternate_lanes<1>(values, values);
-    return fold_greatest<Lanes / 2>(even > odd ? even : odd);
+    using ints_type = std::conditional_t<sizeof(values[0]) == 4, i32, i64>;
+    const auto other = (Vector)swap_lanes<Lanes / 2>(
+        (ints_type)values, std::make_integer_sequence<int, sizeof(values) / sizeof(values[0])>{});
+    return fold_greatest<Lanes / 2>(values > other ? values : other);
   }
 }
 

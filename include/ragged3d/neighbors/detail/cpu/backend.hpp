@@ -27,6 +27,10 @@ struct search_backend<cpu_context> {
     }
   };
 
+  struct knn_scratch {
+    static knn_scratch carve(carver& /*memory*/, std::int64_t /*queries*/) { return {}; }
+  };
+
   struct count_scratch {
     std::uint32_t* counts;
 
@@ -61,8 +65,10 @@ struct search_backend<cpu_context> {
   }
 
   /// Fills each row of `out` with the query's nearest neighbours in order, then padding.
-  template <class T>
-  static status write_nearest(const cpu_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
+  /// The scratch is knn's for a matrix, and the count's for ragged rows.
+  template <class T, class Scratch>
+  static status write_nearest(const cpu_context& ctx, const search<T>& job, const Scratch& /*scratch*/,
+                              const neighbor_rows<T>& out) {
     for_each_share(ctx, job, [&](auto norm, range positions) {
       RAGGED3D_FOR_LEVEL(ctx.simd(), find_nearest<T, decltype(norm)>)(job, norm, positions, out);
     });

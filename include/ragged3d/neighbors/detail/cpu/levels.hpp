@@ -51,9 +51,8 @@ inline bool begins_root(const depth_t* depths, std::uint32_t boundary) {
 inline cut_word find_cuts(const level& below, std::uint32_t word) {
   const std::uint32_t first = word * 32;
   std::uint32_t marked = 0;
-  for (std::uint32_t bit = 0; bit < lesser(32U, below.size + 1 - first); ++bit) {
-    marked |= (below.depths[first + bit] != no_boundary ? 1U : 0U) << bit;
-  }
+  for (std::uint32_t bit = lesser(32U, below.size + 1 - first); bit-- > 0;)
+    marked += marked + (below.depths[first + bit] != no_boundary ? 1 : 0);
   std::uint32_t cuts = 0;
   std::uint32_t item_starts = 0;
   std::uint32_t not_parents = 0;

@@ -18,9 +18,24 @@ class nearest_visitor {
     length_ = length;
     lists_.reset(length, bounds);
     read_worst();
-    walk_items(job_.index, group_, lanes, *this);
+    for_each_item(group_, lanes, *this);
     merge_rest();
     return lists_;
+  }
+
+  void operator()(std::uint32_t item, std::uint32_t lanes) {
+    if (job_.queries.points == job_.index.cloud.points) {
+      // The queries are the points, so the packet itself gives every lane a good first bound.
+      measured_first_ = {group_.first + static_cast<std::uint32_t>(lowest_bit(lanes)),
+                         group_.first + static_cast<std::uint32_t>(highest_bit(lanes)) + 1};
+      measure(measured_first_, lanes);
+    }
+    walk(job_.index, job_.index.roots[item], lanes, *this);
+  }
+
+  [[nodiscard]] RAGGED3D_INLINE std::uint32_t near_packet(const node<T>* children, std::uint32_t count,
+                                                          std::uint32_t lanes) const {
+    return children_near(norm_, children, count, group_, worst_distance_, lanes);
   }
 
   [[nodiscard]] RAGGED3D_INLINE ints<T> gaps(const node<T>& target) const {
@@ -41,12 +56,21 @@ class nearest_visitor {
   }
 
   void scan(const node<T>& leaf, std::uint32_t lanes) {
-    const point<T>* const points = job_.index.cloud.points + leaf.first();
+    const range points{leaf.first(), leaf.first() + leaf.count()};
+    if (points.begin < measured_first_.begin) measure({points.begin, lesser(points.end, measured_first_.begin)}, lanes);
+    if (points.end > measured_first_.end) measure({greater(points.begin, measured_first_.end), points.end}, lanes);
+  }
+
+ private:
+  static constexpr std::uint32_t batch = nearest_lists<T>::batch;
+
+  void measure(range positions, std::uint32_t lanes) {
+    const point<T>* const points = job_.index.cloud.points;
     const bool filters = resumes_ || job_.rule.filters() || group_.spans_items;
     const xyz<reals<T>> at = group_.at;
     const ints<T> limit = worst_distance_ + 1;
     std::uint32_t held = held_;
-    for (const point<T>* p = points; p != points + leaf.count(); ++p) {
+    for (const point<T>* p = points + positions.begin; p != points + positions.end; ++p) {
       ints<T> distances = distance(norm_, broadcast(p->at), at);
       if (filters) distances = excluded(*p, distances, lanes) ? unreachable<T>() : distances;
       held_distances_[held] = distances;
@@ -59,9 +83,6 @@ class nearest_visitor {
     }
     held_ = held;
   }
-
- private:
-  static constexpr std::uint32_t batch = nearest_lists<T>::batch;
 
   [[nodiscard]] RAGGED3D_INLINE ints<T> excluded(const point<T>& p, ints<T> distances, std::uint32_t lanes) const {
     const ints<T> row = broadcast_bits<T>(p.row);
@@ -96,6 +117,7 @@ class nearest_visitor {
   /// Points that some lane wants, until there are enough to merge.
   ints<T> held_distances_[batch + fan_out];
   std::uint32_t held_rows_[batch + fan_out];
+  range measured_first_{0, 0};
   std::uint32_t held_ = 0;
   std::uint32_t length_ = 0;
   bool resumes_ = false;

@@ -16,8 +16,8 @@ struct point_lanes {
   xyz<reals<T>> at;
   ints<T> rows;
 
-  RAGGED3D_INLINE static point_lanes from(const point<T>* points) {
-    const auto* const bytes = reinterpret_cast<const unsigned char*>(points);
+  RAGGED3D_INLINE static point_lanes from(const void* points) {
+    const auto* const bytes = static_cast<const unsigned char*>(points);
     const auto a = load<ints<T>>(bytes);
     const auto b = load<ints<T>>(bytes + sizeof(a));
     const auto c = load<ints<T>>(bytes + 2 * sizeof(a));
@@ -30,17 +30,33 @@ struct point_lanes {
   }
 };
 
+/// The boxes of one vector's worth of consecutive nodes. A node is laid out as two points would be.
+template <class T>
+RAGGED3D_INLINE box<reals<T>> node_bounds(const node<T>* nodes) {
+  static_assert(sizeof(node<T>) == 2 * sizeof(point<T>));
+  const auto a = point_lanes<T>::from(nodes);
+  const auto b = point_lanes<T>::from(nodes + lane_count<T> / 2);
+  return {{(reals<T>)alternate_lanes<0>(bits_of(a.at.x), bits_of(b.at.x)),
+           (reals<T>)alternate_lanes<0>(bits_of(a.at.y), bits_of(b.at.y)),
+           (reals<T>)alternate_lanes<0>(bits_of(a.at.z), bits_of(b.at.z))},
+          {(reals<T>)alternate_lanes<0>(a.rows, b.rows), (reals<T>)alternate_lanes<1>(bits_of(a.at.x), bits_of(b.at.x)),
+           (reals<T>)alternate_lanes<1>(bits_of(a.at.y), bits_of(b.at.y))}};
+}
+
 template <class T>
 struct packet {
   query<T> queries[lane_count<T>];
   xyz<reals<T>> at;
   ints<T> rows;
-  std::uint32_t size;  ///< The lanes that have a row of the output.
+  box<reals<T>> bounds;  ///< Around the active queries, in every lane.
+  std::uint32_t first;   ///< The position of lane 0 in the sorted order.
+  std::uint32_t size;    ///< The lanes that have a row of the output.
   std::uint32_t active = 0;
   bool spans_items = false;
   bool has_bad_radius = false;
 
-  packet(const search<T>& job, std::uint32_t first) : size(lesser(lane_count<T>, job.queries.rows - first)) {
+  packet(const search<T>& job, std::uint32_t start)
+      : first(start), size(lesser(lane_count<T>, job.queries.rows - first)) {
     const std::uint32_t end = job.queries.starts[job.queries.items];
     std::uint32_t item = first < end ? item_of_row(job.queries.starts, job.queries.items, first) : 0;
     for (std::uint32_t lane = 0; lane < lane_count<T>; ++lane) {
@@ -54,9 +70,14 @@ struct packet {
       has_bad_radius |= queries[lane].has_bad_radius;
     }
     const auto points = point_lanes<T>::from(job.queries.points + lesser(first, end));
-    const ints<T> keep = lane_flags<T>(active);
-    at = {(reals<T>)(bits_of(points.at.x) & keep), (reals<T>)(bits_of(points.at.y) & keep),
-          (reals<T>)(bits_of(points.at.z) & keep)};
+    // Idle lanes stand where an active one does, so that they are finite and do not widen the box.
+    const ints<T> is_active = lane_flags<T>(active);
+    const xyz<reals<T>> stand_in = broadcast(queries[active != 0 ? lowest_bit(active) : 0].at);
+    at = {is_active ? points.at.x : stand_in.x, is_active ? points.at.y : stand_in.y,
+          is_active ? points.at.z : stand_in.z};
+    constexpr std::uint32_t all = lane_count<T>;
+    bounds = {{-fold_greatest<all>(-at.x), -fold_greatest<all>(-at.y), -fold_greatest<all>(-at.z)},
+              {fold_greatest<all>(at.x), fold_greatest<all>(at.y), fold_greatest<all>(at.z)}};
     rows = points.rows;
   }
 };
@@ -74,6 +95,7 @@ RAGGED3D_INLINE int nearest_child(const node<T>* children, const ints<T>* gaps, 
 }
 
 /// Takes a visitor through the nodes that its lanes want. A visitor has:
+///   near_packet(children, count, lanes)   a quick first cull: see children_near()
 ///   gaps(node)             each lane's least distance to the node, or `unreachable`
 ///   wanting(node, gaps)    the lanes that the node could still give a neighbour
 ///   scan(leaf, lanes)
@@ -84,36 +106,50 @@ void walk(const tree<T>& index, const node<T>& parent, std::uint32_t lanes, Visi
   if (parent.is_leaf()) return visitor.scan(parent, lanes);
   const node<T>* const children = index.nodes + parent.first();
   ints<T> gaps[fan_out];
-  const auto wanting = [&](int child) { return visitor.wanting(children[child], gaps[child]) & lanes; };
   std::uint32_t waiting = 0;
-  for (int child = static_cast<int>(parent.count()) - 1; child >= 0; --child) {
+  for (std::uint32_t near = visitor.near_packet(children, parent.count(), lanes); near != 0; near &= near - 1) {
+    const int child = lowest_bit(near);
     gaps[child] = visitor.gaps(children[child]);
-    waiting += waiting + (wanting(child) != 0 ? 1 : 0);
+    waiting |= ((visitor.wanting(children[child], gaps[child]) & lanes) != 0 ? 1U : 0U) << child;
   }
   while (waiting != 0) {
     int child = lowest_bit(waiting);
     if constexpr (Visitor::narrows) child = nearest_child(children, gaps, waiting, visitor.neediest(lanes));
-    walk(index, children[child], wanting(child), visitor);
+    walk(index, children[child], visitor.wanting(children[child], gaps[child]) & lanes, visitor);
     waiting &= ~(1U << child);
     if constexpr (Visitor::narrows) {
       for (std::uint32_t rest = waiting; rest != 0; rest &= rest - 1) {
-        waiting ^= (wanting(lowest_bit(rest)) == 0 ? 1U : 0U) << lowest_bit(rest);
+        const int other = lowest_bit(rest);
+        waiting ^= ((visitor.wanting(children[other], gaps[other]) & lanes) == 0 ? 1U : 0U) << other;
       }
     }
   }
 }
 
-/// Walks each batch item's tree with those of `lanes` that belong to it.
-template <class T, class Visitor>
-void walk_items(const tree<T>& index, const packet<T>& group, std::uint32_t lanes, Visitor& visitor) {
+/// Calls search_item(item, its lanes) for each batch item among `lanes`.
+template <class T, class SearchItem>
+RAGGED3D_INLINE void for_each_item(const packet<T>& group, std::uint32_t lanes, SearchItem& search_item) {
   while (lanes != 0) {
     const std::uint32_t item = group.queries[lowest_bit(lanes)].item;
-    std::uint32_t together = 0;
-    for (std::uint32_t lane = 0; lane < lane_count<T>; ++lane)
-      together |= (group.queries[lane].item == item ? 1U : 0U) << lane;
-    walk(index, index.roots[item], together & lanes, visitor);
+    std::uint32_t together = lanes;
+    for (std::uint32_t lane = 0; group.spans_items && lane < lane_count<T>; ++lane) {
+      together &= ~((group.queries[lane].item != item ? 1U : 0U) << lane);
+    }
+    search_item(item, together);
     lanes &= ~together;
   }
+}
+
+/// A bit for each child that is within the highest of the bounds of `lanes` from the packet's box. A lane tests each.
+template <class T, class Norm>
+RAGGED3D_INLINE std::uint32_t children_near(Norm norm, const node<T>* children, std::uint32_t count,
+                                            const packet<T>& group, ints<T> bounds, std::uint32_t lanes) {
+  const ints<T> highest = fold_greatest<lane_count<T>>(bounds & lane_flags<T>(lanes));
+  std::uint32_t too_far = 0;
+  for (std::uint32_t first = 0; first < count; first += lane_count<T>) {
+    too_far |= lanes_below(highest, least_distance(norm, node_bounds(children + first), group.bounds)) << first;
+  }
+  return low_bits(count) & ~too_far;
 }
 
 /// Above every bound.

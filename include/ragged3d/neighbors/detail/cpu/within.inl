@@ -29,6 +29,7 @@ class hit_writer {
   [[nodiscard]] std::uint32_t lanes_with_room() const { return lanes_with_room_; }
 
   RAGGED3D_INLINE void take(int lane, std::uint32_t hits, ints<T> rows, ints<T> distances) {
+    if (lane_count<T> <= 4 && hits == 0) return;  // Wider vectors are too seldom empty for a branch to pay.
     const std::int64_t cursor = cursors_[lane];
     const auto room = static_cast<std::uint32_t>(ends_[lane] - cursor);
     const ints<T> indices = compress(rows, hits) - broadcast_bits<T>(index_bases_[lane]);
@@ -59,6 +60,10 @@ class within_visitor {
     }
   }
 
+  [[nodiscard]] RAGGED3D_INLINE std::uint32_t near_packet(const node<T>* children, std::uint32_t count,
+                                                          std::uint32_t lanes) const {
+    return children_near(norm_, children, count, group_, limits_ - 1, lanes);
+  }
   [[nodiscard]] RAGGED3D_INLINE ints<T> gaps(const node<T>& target) const {
     return gaps_to(norm_, target, group_, job_.rule.ignore_query_point);
   }
@@ -66,6 +71,8 @@ class within_visitor {
     return lanes_below(gaps, limits_);
   }
   static constexpr bool narrows = false;
+
+  void operator()(std::uint32_t item, std::uint32_t lanes) { walk(job_.index, job_.index.roots[item], lanes, *this); }
 
   void scan(const node<T>& leaf, std::uint32_t lanes) {
     const neighbor_rule<T> rule = job_.rule;
@@ -100,7 +107,7 @@ bool count_within(const search<T>& job, Norm norm, range positions, std::uint32_
     const packet<T> group(job, first);
     hit_counter<T> counter;
     within_visitor<T, Norm, hit_counter<T>> visitor(job, norm, group, counter);
-    walk_items(job.index, group, group.active, visitor);
+    for_each_item(group, group.active, visitor);
     for (std::uint32_t lane = 0; lane < group.size; ++lane) counts[group.queries[lane].row] = counter.counts[lane];
     radii_are_good &= !group.has_bad_radius;
   }
@@ -113,6 +120,6 @@ void write_within(const search<T>& job, Norm norm, range positions, const neighb
     const packet<T> group(job, first);
     hit_writer<T> writer(job, group, out);
     within_visitor<T, Norm, hit_writer<T>> visitor(job, norm, group, writer);
-    walk_items(job.index, group, group.active & writer.lanes_with_room(), visitor);
+    for_each_item(group, group.active & writer.lanes_with_room(), visitor);
   }
 }

@@ -25,6 +25,8 @@ struct search_backend<cuda_context> {
   template <class T>
   using build_scratch = gpu::build_scratch<T>;
 
+  using knn_scratch = gpu::deferred_packets;
+
   struct count_scratch {
     gpu::row_lengths<> rows;
     gpu::journal_entry* journal_entries;
@@ -74,30 +76,37 @@ struct search_backend<cuda_context> {
   }
 
   template <class T>
-  static status write_nearest(const cuda_context& ctx, const search<T>& job, const neighbor_rows<T>& out) {
+  static status write_nearest(const cuda_context& ctx, const search<T>& job, const knn_scratch& deferred,
+                              const neighbor_rows<T>& out) {
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    const std::uint32_t queries = job.queries.rows;
-    const bool packs = out.k > 0 && are_dense(job) && queries >= multiprocessors * gpu::tuning::least_packed_queries;
-    return with_norm(job.rule.kind, [&](auto norm) {
+    // Where brute force has probably answered, the fewest launches are best.
+    const bool by_lane = out.k >= 1 && out.k <= 16 && are_dense(job) && job.queries.verdict == nullptr &&
+                         job.queries.rows >= multiprocessors * gpu::tuning::least_packed_queries;
+    return with_norm(job.rule.kind, [&](auto norm) -> status {
       using Norm = decltype(norm);
-      const auto by_lane = [&](auto kernel) {
-        return gpu::launch(kernel, shape_for(queries, gpu::warp_size), ctx.stream(), job, norm, out);
-      };
-      if (packs && out.k <= 4) return by_lane(gpu::nearest_by_lane<T, Norm, 4>);
-      if (packs && out.k <= 8) return by_lane(gpu::nearest_by_lane<T, Norm, 8>);
-      if (packs && out.k <= 16) return by_lane(gpu::nearest_by_lane<T, Norm, 16>);
+      if (!by_lane) {
+        const auto kernel = out.k <= gpu::longest_warp_list(2)   ? gpu::nearest_by_warp<T, Norm, 2, false>
+                            : out.k <= gpu::longest_warp_list(4) ? gpu::nearest_by_warp<T, Norm, 4, false>
+                                                                 : gpu::nearest_by_warp<T, Norm, 8, true>;
+        return launch_by_warp(ctx, kernel, job, norm, out);
+      }
+      const auto kernel = out.k <= 4   ? gpu::nearest_by_lane<T, Norm, 4>
+                          : out.k <= 8 ? gpu::nearest_by_lane<T, Norm, 8>
+                                       : gpu::nearest_by_lane<T, Norm, 16>;
+      RAGGED3D_TRY(gpu::clear_word(ctx.stream(), deferred.count));
+      RAGGED3D_TRY(
+          gpu::launch(kernel, shape_for(job.queries.rows, gpu::warp_size), ctx.stream(), job, norm, out, deferred));
+      return gpu::launch(gpu::nearest_of_deferred<T, Norm>, shape_for(multiprocessors * gpu::tuning::by_warp_warps, 1),
+                         ctx.stream(), job, norm, out, deferred);
+    });
+  }
 
-      const std::uint32_t packet_size =
-          lesser(queries / (multiprocessors * gpu::tuning::least_warp_packets) + 1, gpu::tuning::longest_warp_packet);
-      const auto by_warp = [&](auto kernel) {
-        return gpu::launch(kernel, shape_for(queries, packet_size), ctx.stream(), job, norm, packet_size, out,
-                           growth_for(job, out.k));
-      };
-      const bool is_matrix = out.row_splits == nullptr;
-      if (is_matrix && out.k <= gpu::longest_warp_list(2)) return by_warp(gpu::nearest_by_warp<T, Norm, 2, false>);
-      if (is_matrix && out.k <= gpu::longest_warp_list(4)) return by_warp(gpu::nearest_by_warp<T, Norm, 4, false>);
-      return by_warp(gpu::nearest_by_warp<T, Norm, 8, true>);
+  template <class T>
+  static status write_nearest(const cuda_context& ctx, const search<T>& job, const count_scratch& /*scratch*/,
+                              const neighbor_rows<T>& out) {
+    return with_norm(job.rule.kind, [&](auto norm) {
+      return launch_by_warp(ctx, gpu::nearest_by_warp<T, decltype(norm), 8, true>, job, norm, out);
     });
   }
 
@@ -132,6 +141,28 @@ struct search_backend<cuda_context> {
     return gpu::launch(gpu::build_tree<T>, shape, ctx.stream(), source, index, scratch, splits_fault, ctx.flags());
   }
 
+  template <class Kernel, class T, class Norm>
+  static status launch_by_warp(const cuda_context& ctx, Kernel kernel, const search<T>& job, Norm norm,
+                               const neighbor_rows<T>& out) {
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t packet_size = lesser(job.queries.rows / (multiprocessors * gpu::tuning::least_warp_packets) + 1,
+                                             gpu::tuning::longest_warp_packet);
+    return gpu::launch(kernel, shape_for(job.queries.rows, packet_size), ctx.stream(), job, norm, packet_size, out,
+                       growth_for(job, out.k));
+  }
+
+  /// Few queries take one wave of warps, because a second would be mostly idle. More take many waves of larger packets.
+  template <class T>
+  static std::uint32_t radius_packet_size(const search<T>& job, std::uint32_t multiprocessors) {
+    namespace tuning = gpu::tuning;
+    const std::uint32_t in_one_wave =
+        job.queries.rows / (multiprocessors * gpu::blocks_for<T>(tuning::one_wave_warps) * tuning::warps_per_block) + 1;
+    const std::uint32_t in_many = job.queries.rows / (multiprocessors * tuning::least_radius_packets) + 1;
+    return lesser(in_one_wave <= tuning::longest_one_wave_packet ? in_one_wave : in_many,
+                  are_dense(job) ? tuning::longest_radius_packet : tuning::longest_sparse_packet);
+  }
+
   static gpu::launch_shape shape_for(std::uint32_t queries, std::uint32_t packet_size) {
     return {divide_up(queries, packet_size * gpu::tuning::warps_per_block), gpu::search_threads};
   }
@@ -162,9 +193,7 @@ struct search_backend<cuda_context> {
                               const KernelFor& kernel_for, const Outputs&... outputs) {
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    const std::uint32_t most = are_dense(job) ? gpu::tuning::longest_radius_packet : gpu::tuning::longest_sparse_packet;
-    const std::uint32_t packet_size =
-        lesser(job.queries.rows / (multiprocessors * gpu::tuning::least_radius_packets) + 1, most);
+    const std::uint32_t packet_size = radius_packet_size(job, multiprocessors);
     const gpu::journal_shelf shelf{scratch.journal_entries, packet_size * gpu::tuning::journal_entries_per_query};
     return with_norm(job.rule.kind, [&](auto norm) {
       const auto kernel = job.rule.filters() ? kernel_for(norm, std::true_type{}) : kernel_for(norm, std::false_type{});

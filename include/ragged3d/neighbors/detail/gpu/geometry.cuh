@@ -46,6 +46,11 @@ RAGGED3D_DEVICE key<T> from_lane(const key<T>& own, std::uint32_t lane) {
 }
 
 template <class T>
+RAGGED3D_DEVICE key<T> from_lane_xor(const key<T>& own, std::uint32_t lane_xor) {
+  return {from_lane_xor(own.row, lane_xor), from_lane_xor(own.distance, lane_xor)};
+}
+
+template <class T>
 RAGGED3D_DEVICE xyz<T> from_lane(const xyz<T>& own, std::uint32_t lane) {
   return {from_lane(own.x, lane), from_lane(own.y, lane), from_lane(own.z, lane)};
 }

@@ -58,11 +58,16 @@ class journal {
 
   RAGGED3D_DEVICE void close() const { entries_[0] = {length_, 0}; }
 
+  /// A lane for each, to start replay() with. It is apart so that the load can be under way early.
+  [[nodiscard]] RAGGED3D_DEVICE journal_entry first_entries() const {
+    return entries_[lesser(lane_id(), capacity_ - 1)];
+  }
+
   /// Gathers as the walk did, with every leaf's copy in flight at once, and calls measure(size, step_owners) for each
   /// gathering. Returns false if the walk did not fit.
   template <class T, class Measure>
-  RAGGED3D_DEVICE bool replay(const tree<T>& index, point<T>* gathered, const Measure& measure) const {
-    journal_entry own = entries_[lesser(lane_id(), capacity_ - 1)];
+  RAGGED3D_DEVICE bool replay(journal_entry own, const tree<T>& index, point<T>* gathered,
+                              const Measure& measure) const {
     const std::uint32_t length = from_lane(own.first_point, 0);
     if (length > capacity_) return false;
     std::uint32_t size = 0;

@@ -126,7 +126,7 @@ class key_buffer {
     warp_sort(words);
 #pragma unroll
     for (int i = 0; i < Count; ++i) held[i] = lane_id() * Count + i < size_ ? keys_[words[i] % places] : key<T>::last();
-    settle_near_ties(held);
+    if (!settle_near_ties(held)) warp_sort(held);
     __syncwarp();
 #pragma unroll
     for (int i = 0; i < Count; ++i) keys_[lane_id() * Count + i] = held[i];
@@ -155,17 +155,20 @@ class key_buffer {
     return {warp_min(own.least), warp_max(own.greatest)};
   }
 
-  /// Odd-even transposition until the warp's keys, `Count` consecutive ones to a lane, are in order.
+  /// A few passes of odd-even transposition over the warp's keys, `Count` consecutive ones to a lane. Returns whether
+  /// they are in order, which long runs of ties prevent.
   template <int Count>
-  RAGGED3D_DEVICE static void settle_near_ties(key<T> (&held)[Count]) {
+  RAGGED3D_DEVICE static bool settle_near_ties(key<T> (&held)[Count]) {
     const std::uint32_t lane = lane_id();
-    for (std::uint32_t pass = 0;; ++pass) {
+    constexpr std::uint32_t most_passes = 5;
+#pragma unroll 1
+    for (std::uint32_t pass = 0; pass < most_passes; ++pass) {
       const key<T> after = from_lane(held[0], lane + 1);
       const bool crosses_up = lane != warp_size - 1 && after < held[Count - 1];
       bool is_out_of_order = crosses_up;
 #pragma unroll
       for (int i = 1; i < Count; ++i) is_out_of_order |= held[i] < held[i - 1];
-      if (!any_lane(is_out_of_order)) return;
+      if (!any_lane(is_out_of_order)) return true;
 
       const key<T> before = from_lane(held[Count - 1], lane - 1);
       const bool crosses_down = lane != 0 && held[0] < before;
@@ -175,6 +178,7 @@ class key_buffer {
       if (crosses_down && (Count > 1 || !looks_up)) held[0] = before;
       apply(sorting_network<Count>{}, held);
     }
+    return false;
   }
 
   key<T>* keys_;

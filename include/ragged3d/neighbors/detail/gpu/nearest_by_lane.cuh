@@ -79,6 +79,9 @@ class lane_lists {
            (key<T>{target.row_floor(), least_distance(norm_, target.bounds, own_.at)} < list_[Length - 1]);
   }
 
+  /// Called at each node, which it counts as effort.
+  RAGGED3D_DEVICE bool gives_up() { return ++effort_ > tuning::most_packet_effort<Length>; }
+
   /// Whether limits have fallen since this was last asked.
   RAGGED3D_DEVICE bool has_narrowed() {
     const bool answer = has_merged_;
@@ -131,6 +134,7 @@ class lane_lists {
   /// Offers each point to every lane, unless it was measured first. Only `lanes` can want one.
   RAGGED3D_DEVICE void measure(range points, std::uint32_t lanes) {
     const point<T> own_point = load_lane_point(job_.index, points.begin, points.size());
+    effort_ += tuning::leaf_effort;
     bool is_offered =
         (lane_id() < points.size()) & (points.begin + lane_id() - measured_first_.begin >= measured_first_.size());
     if (__popc(lanes) <= tuning::most_sifting_lanes) is_offered &= is_hit_for_any(own_point, lanes);
@@ -170,6 +174,7 @@ class lane_lists {
   RAGGED3D_DEVICE void merge_batch() {
     queue_end_ = queue_end_ > queue_ + batch * columns ? queue_end_ - batch * columns : queue_;
     has_merged_ = true;
+    effort_ += tuning::merge_effort<Length>;
     key<T> fresh[batch];
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
@@ -198,21 +203,25 @@ class lane_lists {
   entry* queue_;
   entry* queue_end_;
   range measured_first_{0, 0};
+  std::uint32_t effort_ = 0;
   bool has_merged_ = false;
   bool takes_part_ = false;
 };
 
-/// `out` is a matrix with k from 1 to Length.
+/// `out` is a matrix with k from 1 to Length. Queries that lie far apart share nothing, and one warp would hold up the
+/// whole launch with them, so a packet that takes too long is left in `deferred`.
 template <class T, class Norm, int Length>
 __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_lane_warps<Length>))
-    nearest_by_lane(const search<T> job, const Norm norm, const neighbor_rows<T> out) {
+    nearest_by_lane(const search<T> job, const Norm norm, const neighbor_rows<T> out, const deferred_packets deferred) {
   using lists_type = lane_lists<T, Norm, Length>;
   __shared__ typename lists_type::shared_storage shared[tuning::warps_per_block];
   if (job.queries.is_unneeded()) return;
-  const query<T> own = load_packet(job, warp_size);
+  const std::uint32_t start = packet_start(warp_size);
+  const query<T> own = load_packet(job, start, warp_size);
   lists_type lists(job, norm, own, static_cast<int>(out.k), shared[warp_in_block()]);
   lists.find();
-  lists.write(out);
+  if (!lists.gives_up()) return lists.write(out);
+  if (lane_id() == 0) deferred.starts[atomicAdd(deferred.count, 1)] = start;
 }
 
 }  // namespace ragged3d::detail::gpu

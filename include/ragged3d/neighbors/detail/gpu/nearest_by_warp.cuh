@@ -145,17 +145,13 @@ class neighborhood {
 
 /// Without `Filters`, no row of `out` may be longer than the list, and the rule may not ignore the query point.
 template <class T, class Norm, int PerLane, bool Filters>
-__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_warps))
-    nearest_by_warp(const search<T> job, const Norm norm, const std::uint32_t packet_size, const neighbor_rows<T> out,
-                    const T growth) {
+RAGGED3D_DEVICE void search_in_turn(const search<T>& job, Norm norm, const query<T>& lane_query,
+                                    const neighbor_rows<T>& out, T growth) {
   using list_type = warp_list<T, Norm, PerLane, Filters>;
   __shared__ typename list_type::buffer::shared_storage shared[tuning::warps_per_block];
-  if (job.queries.is_unneeded()) return;
-  const query<T> lane_query = load_packet(job, packet_size);
-  const std::uint32_t queries = __popc(ballot(lane_query.row < job.queries.rows));
-
   __shared__ typename neighborhood<T, Norm>::shared_storage queues[tuning::warps_per_block];
   neighborhood<T, Norm> nearby(job.index, norm, lane_query, growth, queues[warp_in_block()]);
+  const std::uint32_t queries = __popc(ballot(lane_query.row < job.queries.rows));
   for (std::uint32_t owner = 0; owner < queries; ++owner) {
     const query<T> own = from_lane(lane_query, owner);
     const std::int64_t begin = out.begin(own.row);
@@ -172,6 +168,27 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_
       goes_on = Filters && next.size() == wanted && found < length;
     }
     pad_row(out, own.row, found);
+  }
+}
+
+template <class T, class Norm, int PerLane, bool Filters>
+__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_warps))
+    nearest_by_warp(const search<T> job, const Norm norm, const std::uint32_t packet_size, const neighbor_rows<T> out,
+                    const T growth) {
+  if (job.queries.is_unneeded()) return;
+  search_in_turn<T, Norm, PerLane, Filters>(job, norm, load_packet(job, packet_start(packet_size), packet_size), out,
+                                            growth);
+}
+
+/// Shares the deferred queries, one by one, among any number of warps. `out` is as nearest_by_lane's.
+template <class T, class Norm>
+__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_warps))
+    nearest_of_deferred(const search<T> job, const Norm norm, const neighbor_rows<T> out,
+                        const deferred_packets deferred) {
+  const std::uint32_t queries = *deferred.count * warp_size;
+  for (std::uint32_t i = packet_number(); i < queries; i += gridDim.x * tuning::warps_per_block) {
+    search_in_turn<T, Norm, 2, false>(job, norm, load_packet(job, deferred.starts[i / warp_size] + i % warp_size, 1),
+                                      out, T{1});
   }
 }
 

@@ -27,11 +27,20 @@ RAGGED3D_DEVICE std::uint32_t packet_start(std::uint32_t packet_size) { return p
 
 /// The first `packet_size` lanes get a query each. A lane without one gets a row past the last.
 template <class T>
-RAGGED3D_DEVICE query<T> load_packet(const search<T>& job, std::uint32_t packet_size) {
-  const std::uint32_t start = packet_start(packet_size);
+RAGGED3D_DEVICE query<T> load_packet(const search<T>& job, std::uint32_t start, std::uint32_t packet_size) {
   const std::uint32_t position = lane_id() < packet_size ? start + lane_id() : job.queries.rows;
   return job.query_at(position, item_of_row(job.queries.starts, job.queries.items, position));
 }
+
+/// The full packets that one kernel has left for another, by their first positions, in any order.
+struct deferred_packets {
+  std::uint32_t* count;
+  std::uint32_t* starts;
+
+  static deferred_packets carve(carver& memory, std::int64_t queries) {
+    return {memory.take<std::uint32_t>(1), memory.take<std::uint32_t>(queries / warp_size + 1)};
+  }
+};
 
 /// Calls walk(item, its lanes) for each batch item among the active queries of a packet.
 template <class Walk>

@@ -49,7 +49,7 @@ struct sort_scratch {
 
   /// It serves any smaller cloud too.
   static sort_scratch carve(carver& memory, std::int64_t rows) {
-    const std::int64_t finely_sorted = lesser<std::int64_t>(rows, tuning::most_finely_sorted_points);
+    const auto finely_sorted = lesser<std::int64_t>(rows, tuning::most_finely_sorted_points);
     const std::int64_t cells = greater(rows, finely_sorted * cells_per_point(finely_sorted));
     return {memory.take<row_in_cell>(rows),
             memory.take<range>(rows),
@@ -125,6 +125,19 @@ class cloud_sorter {
   }
   [[nodiscard]] RAGGED3D_DEVICE extent<T>* extent_of(range run) const { return scratch_.extents + run.begin / fan_out; }
 
+  /// Calls work(position, whether it exists, its bit of busy_) with whole warps, except where no long run is left. A
+  /// warp has the same positions in every round, so it can remember that in a register.
+  template <class Work>
+  RAGGED3D_DEVICE void for_each_busy(const Work& work) const {
+    const range own = team_.share(size_);
+    const int turns_per_bit_log2 = greater(highest_bit(own.size() / grid_team::block_threads | 1U) - 5, 0);
+    std::uint32_t turn = 0;
+    for (std::uint32_t i = own.begin + threadIdx.x; i - lane_id() < own.end; i += grid_team::block_threads, ++turn) {
+      const std::uint64_t own_bit = std::uint64_t{1} << (turn >> turns_per_bit_log2);
+      if ((busy_ & own_bit) != 0) work(i, i < own.end, own_bit);
+    }
+  }
+
   RAGGED3D_DEVICE void clear_extents(std::uint32_t positions) const {
     team_.for_each(positions / fan_out, [&](std::uint32_t i) { scratch_.extents[i] = extent<T>::empty(); });
   }
@@ -172,8 +185,8 @@ class cloud_sorter {
   RAGGED3D_DEVICE bool settle(const Enter& enter) {
     if (threadIdx.x == 0) shared_ = {extent<T>::empty(), nullptr};
     __syncthreads();
-    bool saw_long_run = false;
-    team_.for_each_by_warps(size_, [&](std::uint32_t position, bool in_range) {
+    std::uint64_t still_busy = 0;
+    for_each_busy([&](std::uint32_t position, bool in_range, std::uint64_t own_bit) {
       const arrival arrived = in_range ? enter(position) : arrival{};
       point<T> p = absent_point<T>(arrived.row);
       if (arrived.run.size() != 0) {
@@ -181,14 +194,15 @@ class cloud_sorter {
         scratch_.runs[position] = arrived.run;
         if (!is_long(arrived.run)) cloud_.points[final_position(position, arrived)] = p;
       }
-      saw_long_run |= is_long(arrived.run);
+      if (any_lane(is_long(arrived.run))) still_busy |= own_bit;
       measure(arrived.run, p, position);
     });
     __syncthreads();
     if (threadIdx.x < extent<T>::size && shared_.destination != nullptr) {
       atomic_min(shared_.destination->words + threadIdx.x, shared_.gathered.words[threadIdx.x]);
     }
-    return team_.any(saw_long_run);
+    busy_ = still_busy;
+    return team_.any(busy_ != 0);
   }
 
   /// Orders a short run by row. An item's rows, which begin at the run's own first position, are in order already.
@@ -217,7 +231,7 @@ class cloud_sorter {
 
   RAGGED3D_DEVICE void count_cells() {
     has_moved_ = true;
-    team_.for_each_by_warps(size_, [&](std::uint32_t position, bool in_range) {
+    for_each_busy([&](std::uint32_t position, bool in_range, std::uint64_t /*own_bit*/) {
       const range run = in_range ? scratch_.runs[position] : range{};
       const std::uint32_t row = in_range ? scratch_.placed[position].row : 0;
       const std::uint32_t moving_lanes = ballot(is_long(run));
@@ -237,8 +251,8 @@ class cloud_sorter {
   }
 
   RAGGED3D_DEVICE void move_points(const grid_team::prefix_sums& sums) const {
-    team_.for_each(size_, [&](std::uint32_t position) {
-      const range run = scratch_.runs[position];
+    for_each_busy([&](std::uint32_t position, bool in_range, std::uint64_t /*own_bit*/) {
+      const range run = in_range ? scratch_.runs[position] : range{};
       if (!is_long(run)) return;
       const moving_point own = load_whole(&moving(position));
       const std::uint32_t first_counter = counters_of(run).begin;
@@ -253,6 +267,7 @@ class cloud_sorter {
   const sorted_cloud<T>& cloud_;
   const sort_scratch<T>& scratch_;
   std::uint32_t size_ = 0;
+  std::uint64_t busy_ = UINT64_MAX;
   bool has_moved_ = false;
 };
 

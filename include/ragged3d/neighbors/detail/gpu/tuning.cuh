@@ -10,8 +10,7 @@ namespace ragged3d::detail::gpu::tuning {
 inline constexpr std::uint32_t warps_per_block = 2;
 
 /// The warps that each search kernel keeps on a multiprocessor. More would spill registers.
-inline constexpr std::uint32_t counting_warps = 28;
-inline constexpr std::uint32_t writing_warps = 24;
+inline constexpr std::uint32_t radius_warps = 28;
 inline constexpr std::uint32_t by_warp_warps = 28;
 template <int Length>
 inline constexpr std::uint32_t by_lane_warps = Length <= 8 ? 32 : 24;
@@ -52,10 +51,22 @@ inline constexpr float guess_margin = 2.5F;
 inline constexpr int least_frontier_queries = 3;
 inline constexpr float frontier_spread = 4;
 
+/// A packet with a lane for each query gives up after this effort, which is counted in nodes visited. Hardly one in a
+/// hundred needs more on real scans.
+template <int Length>
+inline constexpr std::uint32_t most_packet_effort = 400 + 20 * Length;
+template <int Length>
+inline constexpr std::uint32_t merge_effort = Length / 4 + 1;
+inline constexpr std::uint32_t leaf_effort = 4;
+
 /// A leaf that at most so many lanes want is first sifted for the points that are a hit for any of them.
 inline constexpr int most_sifting_lanes = 6;
 
-/// Radius search shrinks its packets until it has this many for each multiprocessor.
+/// Radius search takes one wave of so many warps a multiprocessor, if that leaves its packets short enough.
+inline constexpr std::uint32_t one_wave_warps = 24;
+inline constexpr std::uint32_t longest_one_wave_packet = 16;
+
+/// Otherwise it makes its packets as long as leaves this many for each multiprocessor.
 inline constexpr std::uint32_t least_radius_packets = 96;
 inline constexpr std::uint32_t longest_radius_packet = 24;
 inline constexpr std::uint32_t longest_sparse_packet = 4;

@@ -19,6 +19,7 @@ namespace ragged3d::detail::gpu {
 ///   limit()              a distance that this lane's neighbours are below
 ///   scan(leaf, lanes)
 ///   has_narrowed()       whether limits have fallen since this was last asked
+///   gives_up()           whether to stop
 template <class T, class Norm, class Visitor>
 RAGGED3D_DEVICE void walk_together(const tree<T>& index, Norm norm, node<T> next, const xyz<T>& at, Visitor& visitor) {
   sibling_stack stack;
@@ -43,7 +44,7 @@ RAGGED3D_DEVICE void walk_together(const tree<T>& index, Norm norm, node<T> next
     order = is_tied ? child.row_floor() | lane_id() : order_at(gap);
   };
 
-  while (true) {
+  while (!visitor.gives_up()) {
     const std::uint32_t lanes = ballot(visitor.wants(next));
     bool must_cull = false;
     if (lanes == 0) {

@@ -80,13 +80,13 @@ class ball_tester {
 };
 
 template <class T, class Norm, bool Filters>
-__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::counting_warps))
+__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::radius_warps))
     count_within(const search<T> job, const Norm norm, const std::uint32_t packet_size, const journal_shelf shelf,
                  std::uint32_t* const counts, std::uint32_t* const flags) {
   using tester_type = ball_tester<T, Norm, Filters>;
   __shared__ typename tester_type::shared_storage shared[tuning::warps_per_block];
   if (packet_start(packet_size) >= job.queries.rows) return;
-  const query<T> own = load_packet(job, packet_size);
+  const query<T> own = load_packet(job, packet_start(packet_size), packet_size);
   const tester_type tester(job.rule, norm, own, shared[warp_in_block()]);
   journal record(shelf);
 
@@ -123,17 +123,20 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::counting
 /// Fills each row for as long as it has room. Hits are packed in shared memory first: device memory takes partly
 /// written sectors at a fraction of its speed.
 template <class T, class Norm, bool Filters>
-__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::writing_warps))
+__global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::radius_warps))
     write_within(const search<T> job, const Norm norm, const std::uint32_t packet_size, const journal_shelf shelf,
                  const neighbor_rows<T> out) {
   using tester_type = ball_tester<T, Norm, Filters>;
   using buffer = key_buffer<T, tuning::gathered_per_lane>;
   __shared__ typename tester_type::shared_storage shared[tuning::warps_per_block];
-  __shared__ typename buffer::shared_storage shared_hits[tuning::warps_per_block];
+
   if (packet_start(packet_size) >= job.queries.rows) return;
-  const query<T> own = load_packet(job, packet_size);
+  const journal record(shelf);
+  const journal_entry own_entry = record.first_entries();
+  const query<T> own = load_packet(job, packet_start(packet_size), packet_size);
   const tester_type tester(job.rule, norm, own, shared[warp_in_block()]);
-  buffer hits(shared_hits[warp_in_block()]);
+  // The gathered points are in registers by the time that there are hits, which can take their place.
+  buffer hits(*reinterpret_cast<typename buffer::shared_storage*>(tester.gathered()));
 
   std::int64_t cursor = own.is_active ? out.begin(own.row) : 0;
   auto room = static_cast<std::uint32_t>(own.is_active ? out.length(own.row) : 0);
@@ -151,7 +154,7 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::writing_
     room -= lane_id() == owner ? count : 0;
   };
   const auto measure = [&](std::uint32_t size, const step_owners& owners) { tester.test(size, owners, take, finish); };
-  if (journal(shelf).replay(job.index, tester.gathered(), measure)) return;
+  if (record.replay(own_entry, job.index, tester.gathered(), measure)) return;
   no_journal unrecorded;
   walk_and_gather(job.index, norm, own, tester.ignores_query_point(), tester.gathered(), unrecorded, measure);
 }

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Format and lint, with the tools of linters.txt on the PATH.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+jobs=$(getconf _NPROCESSORS_ONLN)
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+files '*.hpp' '*.cpp' '*.inl' '*.cuh' '*.cu' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+
+# One set of flags for all, since some files are compiled several times, or by nvcc.
+read -ra eigen <<<"$(pkg-config --cflags-only-I eigen3)"
+flags=(-std=c++17 -Iinclude -Iexamples -Itests -Itests/benchmarks "${eigen[@]/#-I/-isystem}" -DRAGGED3D_WITH_TBB
+  -DRAGGED3D_WITH_NANOFLANN -DRAGGED3D_WITH_OPEN3D_CPU -DRAGGED3D_WITH_OPEN3D_CUDA)
+openmp=(-fopenmp -idirafter "$(clang++ -print-resource-dir)/include")
+files '*.cpp' | xargs -0 -P "$jobs" -I{} clang-tidy --quiet {} -- "${flags[@]}" "${openmp[@]}"
+
+toolkit=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
+cuda=(-x cuda --cuda-path="$toolkit" --cuda-host-only -nocudalib -Xclang -target-sdk-version=12.8
+  -isystem "$toolkit/include/cccl" -Wno-unknown-cuda-version)
+files '*.cu' | xargs -0 -P "$jobs" -I{} clang-tidy --quiet {} -- "${flags[@]}" "${cuda[@]}"

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# On a machine with a GPU: the CUDA tests, compute-sanitizer and the benchmark.
+#
+# usage: tests/run_gpu.sh [BIN_DIR [benchmark options]]
+# Without BIN_DIR it builds first. With one, it runs programs that were built elsewhere.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+bin=${1:-$root/build/tests/bin}
+if [ $# = 0 ]; then
+  (cd "$root" && cmake --preset tests -DRAGGED3D_ENABLE_CUDA=ON)
+  cmake --build "$root/build/tests" --parallel "$(getconf _NPROCESSORS_ONLN)"
+fi
+nvidia-smi --list-gpus
+
+logs=$(mktemp -d)
+trap 'rm -r "$logs"' EXIT
+
+# Runs a command in the background. Status 77 means that it lacks data or hardware, which it has said.
+start() {
+  local name=$1
+  shift
+  { "$@" || [ $? = 77 ] || touch "$logs/failed"; } >"$logs/$name.log" 2>&1 &
+}
+
+tests=$bin/ragged3d-tests-cuda
+"$tests" "knn orders by distance*" # Without a usable GPU, stop here rather than skip everything.
+start tests "$tests"
+start scans "$tests" "[scans]"
+start huge "$tests" "[huge]"
+start fast-math "$bin/ragged3d-tests-cuda-fast-math" "~[denormals]~[.]"
+start wrong-gpu "$bin/ragged3d-tests-wrong-gpu"
+wait
+
+# Some tests make the runtime's calls fail on purpose. Racecheck is slow, so it takes fewer random scenes.
+sanitize=(compute-sanitizer --error-exitcode 1 --report-api-errors no)
+start memcheck "${sanitize[@]}" --tool memcheck "$tests"
+start racecheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool racecheck "$tests" "[property],[kernels]"
+wait
+
+tail -n 30 "$logs"/*.log
+[ ! -e "$logs/failed" ]
+"$bin/ragged3d-benchmark" --device cuda "${@:2}"
