@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -59,6 +60,13 @@ cloud sample(const cloud& source, std::int64_t rows, std::mt19937& random) {
 
 float draw(std::mt19937& random) { return std::uniform_real_distribution<float>()(random); }
 
+float random_bits(std::mt19937& random) {
+  const auto bits = static_cast<std::uint32_t>(random());
+  float value = 0;
+  std::memcpy(&value, &bits, sizeof(value));
+  return value;
+}
+
 xyz on_sphere(std::mt19937& random, float radius) {
   const float height = 2 * draw(random) - 1;
   const float angle = 6.2831853F * draw(random);
@@ -101,6 +109,8 @@ cloud cloud_library::make(const std::string& name) {
   if (name == "outlier") return sweep_with(INT64_MAX, [] { return xyz{1e30F, 1e30F, 1e30F}; });
   if (name == "outliers")
     return sweep_with(1000, [&] { return on_sphere(random, std::pow(10.0F, 30 * draw(random))); });
+  if (name == "garbage")
+    return sweep_with(125, [&] { return xyz{random_bits(random), random_bits(random), random_bits(random)}; });
   if (name == "half_nan") return sweep_with(2, [&] { return xyz{nan, nan, nan}; });
   if (name == "shuffled") return sample((*this)["sweep"], (*this)["sweep"].rows(), random);
   if (name == "two_near") return two_sweeps(200);

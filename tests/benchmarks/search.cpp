@@ -95,14 +95,15 @@ std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu) {
     float radius;
   };
   for (const auto& [name, radius] : {std::pair{"two_near", 0.3F}, std::pair{"cube", 0.02F}}) {
-    for (const std::int64_t k : {16, 64}) list.add_knn(name, name, k);
+    for (const std::int64_t k : {1, 16, 64}) list.add_knn(name, name, k);
     list.add_radius(name, name, radius);
   }
-  const cliff cliffs[] = {{"outlier", "sweep", 0.3F},  {"outliers", "sweep", 0.3F},   {"half_nan", "sweep", 0.3F},
-                          {"shuffled", "sweep", 0.3F}, {"two_far", "two_near", 0.3F}, {"identical", "cube", 0.02F},
-                          {"line", "cube", 0.02F},     {"speck", "cube", 0},          {"tiny_items", "uniform", 0.02F}};
+  const cliff cliffs[] = {{"outlier", "sweep", 0.3F},      {"outliers", "sweep", 0.3F}, {"garbage", "sweep", 0.3F},
+                          {"half_nan", "sweep", 0.3F},     {"shuffled", "sweep", 0.3F}, {"two_far", "two_near", 0.3F},
+                          {"identical", "cube", 0.02F},    {"line", "cube", 0.02F},     {"speck", "cube", 0},
+                          {"tiny_items", "uniform", 0.02F}};
   for (const auto& [hard, clean, radius] : cliffs) {
-    for (const std::int64_t k : {16, 64}) list.add_knn(hard, hard, k, clean);
+    for (const std::int64_t k : {1, 16, 64}) list.add_knn(hard, hard, k, clean);
     // Among identical points every pair would be an answer, unless the query's own place is ignored.
     ragged3d::radius_options options;
     options.ignore_query_point = hard == std::string("identical");

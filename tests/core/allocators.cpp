@@ -31,6 +31,15 @@ TEST_CASE("an arena aligns, runs out, and takes blocks back") {
   CHECK(arena.allocate(136, 64) == first);
 }
 
+TEST_CASE("an arena keeps a later part, such as an output, when an earlier one comes back") {
+  alignas(16) char memory[48];
+  ragged3d::arena_allocator arena(memory, sizeof(memory));
+  void* const scratch = arena.allocate(16, 16);
+  CHECK(arena.allocate(16, 16) == memory + 16);
+  arena.deallocate(scratch, 16, 16);
+  CHECK(arena.allocate(16, 16) == memory + 32);
+}
+
 TEST_CASE("an allocator needs no deallocate") {
   struct keeps_everything {
     std::vector<std::vector<char>> blocks;

@@ -23,8 +23,11 @@ TEST_CASE("Eigen's layouts are searched in place") {
                            ragged3d::points_of(triples), ragged3d::points_of(quadruples)}) {
     row_major<std::int64_t> indices(200, 2);
     row_major<double> distances(200, 2);
-    REQUIRE_OK(ragged3d::knn(ragged3d::cpu_context{}, view, view, {2},
-                             {ragged3d::as_output(indices), ragged3d::as_output(distances)}));
+    Eigen::VectorXi counts(200);
+    REQUIRE_OK(
+        ragged3d::knn(ragged3d::cpu_context{}, view, view, {2},
+                      {ragged3d::as_output(indices), ragged3d::as_output(distances), ragged3d::as_output(counts)}));
+    CHECK(counts == Eigen::VectorXi::Constant(200, 2));
     for (Eigen::Index query = 0; query < 200; ++query) {
       Eigen::RowVectorXd apart = (columns.topRows(3).colwise() - triples[query]).colwise().squaredNorm();
       apart[query] = HUGE_VAL;

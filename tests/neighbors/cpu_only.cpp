@@ -38,6 +38,17 @@ TEST_CASE("even unsorted rows are the same for every executor and instruction se
   }
 }
 
+TEST_CASE("a build that is refused leaves the index in its block as it was") {
+  dice random(2);
+  scene<float> world(random_cloud<float>(random, spread::uniform, {50, 50}));
+  world.build_index();
+  const std::vector<char> built = world.block->read();
+  world.on_points.splits.assign({0, 70, 20});
+  require_error(world.ops.build_index(world.on_points.view, world.block->data(), built.size(), world.index),
+                ragged3d::status_code::invalid_data, "points");
+  CHECK((world.block->read() == built));
+}
+
 TEST_CASE("a limit never raises the instruction set above the processor's") {
   CHECK(ragged3d::cpu_context{}.with_simd_limit(ragged3d::simd_level::avx512).simd() == ragged3d::best_simd_level());
   CHECK(ragged3d::cpu_context{}.with_simd_limit(ragged3d::simd_level::portable).simd() ==

@@ -114,6 +114,31 @@ TEST_CASE("the stream-ordered allocator fails cleanly") {
   pool.deallocate(block, 1000, 16);
 }
 
+TEST_CASE("an error that the caller has dealt with changes neither the scratch nor the result") {
+  dice random(2);
+  scene<float> world(random_cloud<float>(random, spread::uniform, {600'000}));
+  const auto fail_an_allocation = [] {
+    void* block = nullptr;
+    REQUIRE(cudaMalloc(&block, std::size_t{1} << 50U) == cudaErrorMemoryAllocation);
+  };
+  const std::size_t bytes = world.ops.radius_search_workspace_size(world.target(), world.query_view);
+  fail_an_allocation();
+  CHECK(world.ops.radius_search_workspace_size(world.target(), world.query_view) == bytes);
+  fail_an_allocation();
+  world.check_radius(0.005F, {}, 20);
+}
+
+TEST_CASE("a thread that has made no CUDA call can search") {
+  scene<float> line({{0, 1, 2}, 1, 1, {}});
+  const knn_buffers<float> out(3, 1);
+  ragged3d::cuda_async_allocator pool(test_stream());
+  const ragged3d::cuda_context ctx{test_stream(), pool, test_flags()};
+  ragged3d::status result;
+  std::thread([&] { result = ragged3d::knn(ctx, line.query_view, line.query_view, {1}, out.outputs()); }).join();
+  REQUIRE_OK(result);
+  line.require_knn(out.read(), {1});
+}
+
 // It needs 18 GB of device memory.
 TEST_CASE("outputs may have more than 2^31 elements", "[.][huge]") {
   constexpr std::int64_t points = 128;

@@ -1,7 +1,7 @@
 // Kinds of input that break other libraries.
 
 #include <cmath>
-#include <limits>
+#include <cstring>
 
 #include "support/lidar_scene.hpp"
 #include "support/searches.hpp"
@@ -120,6 +120,12 @@ TEST_CASE("the inputs of the time cliffs are searched exactly") {
   cloud<float> hard = examples::cast_sweep(0);
   float radius = 0.1F;
   SECTION("a point at 1e30") { hard.values.insert(hard.values.end(), {1e30F, 1e30F, 1e30F}); }
+  SECTION("a thousand coordinates of random bits") {
+    for (int i = 0; i < 1000; ++i) {
+      const auto bits = static_cast<std::uint32_t>(random.below(UINT32_MAX)) | 1U << 24U;  // No denormals.
+      std::memcpy(&hard.values[random.below(3 * hard.rows())], &bits, sizeof(bits));
+    }
+  }
   SECTION("two halves 1e6 apart") {
     for (std::int64_t row = 0; row < hard.rows(); row += 2) hard.values[3 * row] += 1e6F;
   }

@@ -21,8 +21,9 @@ struct heap_allocator {
   }
 };
 
-/// Hands out parts of one block of host or device memory, which it never touches. Blocks come back in reverse order,
-/// so an arena of an operator's *_workspace_size serves any number of calls, one at a time or on one stream.
+/// Hands out parts of one block of host or device memory, which it never touches. It takes back the latest part, and
+/// all of them once none is in use, so an arena of an operator's *_workspace_size serves any number of calls, one at a
+/// time or on one stream.
 class arena_allocator {
  public:
   arena_allocator(void* block, std::size_t bytes) : block_(static_cast<std::byte*>(block)), capacity_(bytes) {}
@@ -34,17 +35,20 @@ class arena_allocator {
     const std::size_t begin = used_ + (alignment - misalignment) % alignment;
     if (block_ == nullptr || begin > capacity_ || bytes > capacity_ - begin) return nullptr;
     used_ = begin + bytes;
+    ++parts_in_use_;
     return block_ + begin;
   }
 
-  void deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) {
-    used_ = static_cast<std::size_t>(static_cast<std::byte*>(block) - block_);
+  void deallocate(void* block, std::size_t bytes, std::size_t /*alignment*/) {
+    if (static_cast<std::byte*>(block) + bytes == block_ + used_) used_ -= bytes;
+    if (--parts_in_use_ == 0) used_ = 0;
   }
 
  private:
   std::byte* block_;
   std::size_t capacity_;
   std::size_t used_ = 0;
+  std::size_t parts_in_use_ = 0;
 };
 
 }  // namespace ragged3d

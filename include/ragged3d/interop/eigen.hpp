@@ -46,13 +46,25 @@ points_view<T> points_of(const std::vector<Eigen::Matrix<T, Size, 1, Options>, A
           Size < 3 ? Size : 3, sizeof(points.front()) / sizeof(T), batch};
 }
 
-/// A row-major matrix of float, double, int32 or int64 as an output.
+// A temporary that owns its points would leave the view dangling.
+template <class Derived>
+void points_in_columns(Eigen::PlainObjectBase<Derived>&& matrix, batch_view batch = {}) = delete;
+template <class Derived>
+void points_in_rows(Eigen::PlainObjectBase<Derived>&& matrix, batch_view batch = {}) = delete;
+template <class T, int Size, int Options, class Allocator>
+void points_of(std::vector<Eigen::Matrix<T, Size, 1, Options>, Allocator>&& points, batch_view batch = {}) = delete;
+
+/// A column vector as an output array, or a row-major matrix as an output matrix, of float, double, int32 or int64.
 template <class Derived>
 auto as_output(Eigen::PlainObjectBase<Derived>& matrix) {
-  static_assert(Derived::IsRowMajor || Derived::ColsAtCompileTime == 1, "outputs are row-major");
   using scalar = typename Derived::Scalar;
-  using view = std::conditional_t<std::is_integral_v<scalar>, index_matrix_view, matrix_view<scalar>>;
-  return view{matrix.data(), matrix.rows(), matrix.cols()};
+  if constexpr (Derived::ColsAtCompileTime == 1) {
+    return array_view<scalar>{matrix.data(), matrix.size()};
+  } else {
+    static_assert(Derived::IsRowMajor, "outputs are row-major");
+    using view = std::conditional_t<std::is_integral_v<scalar>, index_matrix_view, matrix_view<scalar>>;
+    return view{matrix.data(), matrix.rows(), matrix.cols()};
+  }
 }
 
 }  // namespace ragged3d

@@ -34,6 +34,13 @@ points_view<T> points_of(const thrust::device_vector<T, Allocator>& values, int 
   return {thrust::raw_pointer_cast(values.data()), detail::rows_of(values.size(), stride), dims, stride, batch};
 }
 
+// A temporary would leave the view dangling.
+template <class Allocator>
+void device_splits(thrust::device_vector<std::int64_t, Allocator>&& splits) = delete;
+template <class T, class Allocator>
+void points_of(thrust::device_vector<T, Allocator>&& values, int dims, std::int64_t stride,
+               batch_view batch = {}) = delete;
+
 /// An array of float, double, int32 or int64 as an output.
 template <class T, class Allocator>
 array_view<T> as_output(thrust::device_vector<T, Allocator>& values) {

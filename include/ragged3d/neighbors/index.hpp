@@ -68,7 +68,7 @@ auto build_layout(const points_view<T>& points) {
 }  // namespace detail
 
 /// The bytes of the block that build_index() needs, at any alignment. Like every size query, it reads the shapes and
-/// no data, and gives 0 for shapes that the operator refuses.
+/// no data, and gives 0 for a view that is not valid.
 template <class Context, class T>
 std::size_t index_size(const Context& /*ctx*/, const points_view<T>& points) {
   if (!detail::check_shape(points, "points").ok()) return 0;

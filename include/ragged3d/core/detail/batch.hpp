@@ -7,18 +7,25 @@
 
 namespace ragged3d::detail {
 
-/// Stores where `item` starts. A batch is valid if this returns true for every item from 0 to batch.items(), both
-/// included.
+/// A batch is valid if this holds for every item from 0 to batch.items(), both included.
+RAGGED3D_HOST_DEVICE inline bool item_start_is_valid(const batch_view& batch, std::int64_t rows, std::uint32_t item) {
+  if (!batch.has_splits()) return true;
+  const std::int64_t start = batch.splits()[item];
+  return item == 0 ? start == 0 : start >= batch.splits()[item - 1] && start <= rows;
+}
+
+/// The first row of `item`, or for item == batch.items() the end of the last item.
+RAGGED3D_HOST_DEVICE inline std::uint32_t item_start(const batch_view& batch, std::int64_t rows, std::uint32_t item) {
+  if (batch.has_splits()) return static_cast<std::uint32_t>(batch.splits()[item]);
+  // Both fit 32 bits, and a GPU has to call a subroutine to divide 64.
+  return item * (static_cast<std::uint32_t>(rows) / greater(static_cast<std::uint32_t>(batch.items()), 1U));
+}
+
+/// Stores where `item` starts, and returns whether that is valid.
 RAGGED3D_HOST_DEVICE inline bool copy_item_start(const batch_view& batch, std::int64_t rows, std::uint32_t item,
                                                  std::uint32_t* starts) {
-  if (!batch.has_splits()) {
-    // Both fit 32 bits, and a GPU has to call a subroutine to divide 64.
-    starts[item] = item * (static_cast<std::uint32_t>(rows) / greater(static_cast<std::uint32_t>(batch.items()), 1U));
-    return true;
-  }
-  const std::int64_t start = batch.splits()[item];
-  starts[item] = static_cast<std::uint32_t>(start);
-  return item == 0 ? start == 0 : start >= batch.splits()[item - 1] && start <= rows;
+  starts[item] = item_start(batch, rows, item);
+  return item_start_is_valid(batch, rows, item);
 }
 
 /// The item that holds `row`. A row past them all gets the last item, or 0 if there is none.

@@ -13,6 +13,9 @@ namespace ragged3d::detail {
 /// full gets a grid of its own over its own bounds, so outliers and distant clusters cost a round of sorting and no
 /// resolution. The two ends of the longest side never share a cell, and points that coincide are divided by row, so
 /// every round makes progress. Search results never depend on these numbers: boxes are measured from the points.
+///
+/// Strays of many magnitudes, such as uninitialised memory gives, would be shed only a few octaves a round. Bounds that
+/// span many scales therefore get a logarithmic grid.
 template <class T>
 class cell_grid {
  public:
@@ -23,10 +26,9 @@ class cell_grid {
     std::uint32_t cell_bits;  ///< The bits of the cell number that this axis decides.
     std::uint32_t last_step;
 
-    /// Which of the axis's last_step + 1 slabs holds `coordinate`.
-    [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t step(T coordinate) const {
-      const T offset = subtract(shrink(coordinate), origin);
-      return lesser(static_cast<std::uint32_t>(static_cast<std::int32_t>(offset * scale)), last_step);
+    /// Which of the axis's last_step + 1 slabs holds a coordinate that has been through place().
+    [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t step(T placed) const {
+      return lesser(static_cast<std::uint32_t>(static_cast<std::int32_t>(subtract(placed, origin) * scale)), last_step);
     }
 
     /// The share of the cell number that a step gives: its bits, spread over cell_bits.
@@ -44,9 +46,12 @@ class cell_grid {
   /// `bounds` covers the run's present points. All its rows are in [first_row, last_row]. `bits` is from 1 to 30.
   RAGGED3D_HOST_DEVICE cell_grid(const box<T>& bounds, std::uint32_t first_row, std::uint32_t last_row, int bits)
       : first_row_(first_row), absent_cell_(1U << bits) {
-    const xyz<T> origin{shrink(bounds.low.x), shrink(bounds.low.y), shrink(bounds.low.z)};
-    const xyz<T> extent{subtract(shrink(bounds.high.x), origin.x), subtract(shrink(bounds.high.y), origin.y),
-                        subtract(shrink(bounds.high.z), origin.z)};
+    const auto& [low, high] = bounds;
+    is_logarithmic_ =
+        spans_many_scales(low.x, high.x) || spans_many_scales(low.y, high.y) || spans_many_scales(low.z, high.z);
+    const xyz<T> origin = place(low);
+    const xyz<T> end = place(high);
+    const xyz<T> extent{subtract(end.x, origin.x), subtract(end.y, origin.y), subtract(end.z, origin.z)};
     const xyz<std::int32_t> sizes{log_size(extent.x), log_size(extent.y), log_size(extent.z)};
     by_row_ = (sizes.x | sizes.y | sizes.z) == 0;
     row_shift_ = greater(highest_bit((last_row - first_row) | 1U) + 1 - bits, 0);
@@ -65,24 +70,46 @@ class cell_grid {
                                                                         const xyz<Spread>& spreads) const {
     if (!p.is_present() && !divides_absent_) return absent_cell_;
     if (by_row_) return (static_cast<std::uint32_t>(p.row) - first_row_) >> row_shift_;
-    return spreads.x.spread(axes_.x.step(p.at.x)) | spreads.y.spread(axes_.y.step(p.at.y)) |
-           spreads.z.spread(axes_.z.step(p.at.z));
+    const xyz<T> at = place(p.at);
+    return spreads.x.spread(axes_.x.step(at.x)) | spreads.y.spread(axes_.y.step(at.y)) |
+           spreads.z.spread(axes_.z.step(at.z));
   }
 
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t cell(const point<T>& p) const { return cell(p, axes_); }
 
  private:
-  /// Keeps every extent and its reciprocal finite and normal, even from the lowest number to the highest.
-  RAGGED3D_HOST_DEVICE static T shrink(T coordinate) { return multiply(coordinate, T{0.0625}); }
-
   static constexpr int fraction_bits = 16;
 
-  /// The extent's exponent and leading mantissa bits: roughly a logarithm, in fixed point. An extent so small that 2^30
-  /// steps over it would overflow the scale gives 0, which is below any other by more halvings than a grid has.
-  RAGGED3D_HOST_DEVICE static std::int32_t log_size(T extent) {
+  /// The exponent and leading mantissa bits of a number that is not negative: roughly a logarithm, in fixed point.
+  RAGGED3D_HOST_DEVICE static std::int32_t octaves(T value) {
     constexpr int mantissa_bits = sizeof(T) == 4 ? 23 : 52;
-    const auto exponent = static_cast<std::int32_t>(bits_of(extent) >> (mantissa_bits - fraction_bits));
-    return extent > T(sizeof(T) == 4 ? 1e-28 : 1e-290) ? exponent : 0;
+    return static_cast<std::int32_t>(bits_of(value) >> (mantissa_bits - fraction_bits));
+  }
+
+  /// A signed logarithm that is 0 up to 1,024, so that it leaves a scene about the origin in one piece.
+  RAGGED3D_HOST_DEVICE static std::int32_t outer_octaves(T coordinate) {
+    const std::int32_t beyond = greater(octaves(magnitude(coordinate)) - octaves(T{1024}), 0);
+    return coordinate < 0 ? -beyond : beyond;
+  }
+
+  RAGGED3D_HOST_DEVICE static bool spans_many_scales(T low, T high) {
+    constexpr T far = 1 << 22;
+    return (high > far || low < -far) && outer_octaves(high) - outer_octaves(low) > (24 << fraction_bits);
+  }
+
+  /// Where the grid takes a point to be. The factor keeps every extent and its reciprocal finite and normal, even from
+  /// the lowest number to the highest.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE xyz<T> place(const xyz<T>& at) const {
+    if (is_logarithmic_)
+      return {static_cast<T>(outer_octaves(at.x)), static_cast<T>(outer_octaves(at.y)),
+              static_cast<T>(outer_octaves(at.z))};
+    return {multiply(at.x, T{0.0625}), multiply(at.y, T{0.0625}), multiply(at.z, T{0.0625})};
+  }
+
+  /// An extent so small that 2^30 steps over it would overflow the scale gives 0, which is below any other by more
+  /// halvings than a grid has.
+  RAGGED3D_HOST_DEVICE static std::int32_t log_size(T extent) {
+    return extent > T(sizeof(T) == 4 ? 1e-28 : 1e-290) ? octaves(extent) : 0;
   }
 
   /// Gives each bit of the cell number to the side that is then the longest. The longest side is halved alone until it
@@ -119,6 +146,7 @@ class cell_grid {
   std::uint32_t first_row_ = 0;
   std::uint32_t absent_cell_ = 0;
   int row_shift_ = 0;
+  bool is_logarithmic_ = false;
   bool by_row_ = false;
   bool divides_absent_ = false;
 };

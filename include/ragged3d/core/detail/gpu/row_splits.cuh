@@ -71,19 +71,23 @@ struct row_lengths {
   std::size_t scan_bytes;
 
   static row_lengths carve(carver& memory, std::int64_t rows) {
-    row_lengths made{memory.take<std::uint32_t>(rows), static_cast<std::uint32_t>(rows), memory.take<count_report>(1),
-                     nullptr, 0};
-    // If CUB cannot size its storage the device is unusable, which the first launch reports.
-    static_cast<void>(made.scan(made.scan_bytes, Writer{}, nullptr));
-    made.scan_storage = memory.take<std::byte>(static_cast<std::int64_t>(made.scan_bytes));
-    return made;
+    // CUB keeps two sums and a status for each tile of its input, and refuses storage that is too small. Asking it for
+    // the size would make the layout depend on the runtime's state: the query fails while any error is pending.
+    const std::int64_t scan_bytes = (rows / 128 + 128) * 32;
+    return {memory.take<std::uint32_t>(rows), static_cast<std::uint32_t>(rows), memory.take<count_report>(1),
+            memory.take<std::byte>(scan_bytes), static_cast<std::size_t>(scan_bytes)};
   }
 
   /// Clamps the splits to `capacity`, and flags an overflow.
   status to_bounded_splits(const cuda_context& ctx, std::int64_t* row_splits, std::int64_t capacity,
                            std::int64_t* needed) const {
+    const auto in =
+        thrust::make_transform_iterator(thrust::counting_iterator<std::uint32_t>(0), length_before{lengths});
+    const Writer out{row_splits, row_splits + rows, capacity, needed, ctx.flags(), report};
     std::size_t bytes = scan_bytes;
-    return scan(bytes, Writer{row_splits, row_splits + rows, capacity, needed, ctx.flags(), report}, ctx.stream());
+    cudaGetLastError();  // CUB would take an error that the caller has already dealt with for its own.
+    return status_of(cub::DeviceScan::InclusiveSum(scan_storage, bytes, in, out, rows + 1, ctx.stream()),
+                     "summing row lengths");
   }
 
   /// Synchronises, and reports the context's flags.
@@ -93,14 +97,6 @@ struct row_lengths {
     RAGGED3D_TRY(read_and_wait(ctx.stream(), report, on_host));
     total = on_host.total;
     return report_and_clear(ctx.stream(), ctx.flags(), static_cast<std::uint32_t>(on_host.faults));
-  }
-
- private:
-  status scan(std::size_t& bytes, Writer out, cudaStream_t stream) const {
-    const auto in =
-        thrust::make_transform_iterator(thrust::counting_iterator<std::uint32_t>(0), length_before{lengths});
-    return status_of(cub::DeviceScan::InclusiveSum(scan_storage, bytes, in, out, rows + 1, stream),
-                     "summing row lengths");
   }
 };
 

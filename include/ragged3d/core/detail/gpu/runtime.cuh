@@ -18,17 +18,25 @@ inline status status_of(cudaError_t result, const char* step) {
   return {status_code::cuda_error, step, cudaGetErrorString(result), static_cast<int>(result)};
 }
 
+inline status current_device(int& device) { return status_of(cudaGetDevice(&device), "finding the CUDA device"); }
+
 inline status device_attribute(cudaDeviceAttr attribute, int& value) {
   int device = 0;
-  RAGGED3D_TRY(status_of(cudaGetDevice(&device), "finding the CUDA device"));
+  RAGGED3D_TRY(current_device(device));
   return status_of(cudaDeviceGetAttribute(&value, attribute, device), "querying the CUDA device");
 }
 
-/// Refuses plain host memory where the device cannot reach it: a kernel that touched it would end the process's use
+/// Refuses memory that the current device cannot reach: a kernel that touched it would end the process's use
 /// of the GPU.
 inline status check_reachable(const void* pointer, const char* argument) {
   cudaPointerAttributes attributes = {};
   RAGGED3D_TRY(status_of(cudaPointerGetAttributes(&attributes, pointer), argument));
+  if (attributes.type == cudaMemoryTypeDevice && attributes.devicePointer == nullptr) {
+    int device = 0;
+    RAGGED3D_TRY(current_device(device));
+    if (device != attributes.device)
+      return {status_code::invalid_argument, argument, "it is on another GPU than the current one"};
+  }
   if (attributes.type != cudaMemoryTypeUnregistered) return {};
   int reaches_pageable_memory = 0;
   RAGGED3D_TRY(device_attribute(cudaDevAttrPageableMemoryAccess, reaches_pageable_memory));

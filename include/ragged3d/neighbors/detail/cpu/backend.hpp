@@ -42,8 +42,10 @@ struct search_backend<cpu_context> {
   static status sort(const cpu_context& ctx, const points_view<T>& source, fault splits_fault,
                      const sorted_cloud<T>& cloud, const build_scratch<T>& scratch) {
     for (std::uint32_t item = 0; item <= cloud.items; ++item) {
-      if (!copy_item_start(source.batch, source.rows, item, cloud.starts)) return status_of_faults(splits_fault);
+      if (!item_start_is_valid(source.batch, source.rows, item)) return status_of_faults(splits_fault);
     }
+    for (std::uint32_t item = 0; item <= cloud.items; ++item)
+      cloud.starts[item] = item_start(source.batch, source.rows, item);
     cpu::sort_cloud(ctx, source, cloud, scratch.sort);
     return {};
   }

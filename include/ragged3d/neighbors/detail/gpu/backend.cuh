@@ -94,9 +94,10 @@ struct search_backend<cuda_context> {
       const auto kernel = out.k <= 4   ? gpu::nearest_by_lane<T, Norm, 4>
                           : out.k <= 8 ? gpu::nearest_by_lane<T, Norm, 8>
                                        : gpu::nearest_by_lane<T, Norm, 16>;
+      const int effort = gpu::tuning::most_packet_effort(out.k, job.queries.rows / multiprocessors);
       RAGGED3D_TRY(gpu::clear_word(ctx.stream(), deferred.count));
-      RAGGED3D_TRY(
-          gpu::launch(kernel, shape_for(job.queries.rows, gpu::warp_size), ctx.stream(), job, norm, out, deferred));
+      RAGGED3D_TRY(gpu::launch(kernel, shape_for(job.queries.rows, gpu::warp_size), ctx.stream(), job, norm, out,
+                               effort, deferred));
       return gpu::launch(gpu::nearest_of_deferred<T, Norm>, shape_for(multiprocessors * gpu::tuning::by_warp_warps, 1),
                          ctx.stream(), job, norm, out, deferred);
     });
@@ -146,8 +147,11 @@ struct search_backend<cuda_context> {
                                const neighbor_rows<T>& out) {
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    const std::uint32_t packet_size = lesser(job.queries.rows / (multiprocessors * gpu::tuning::least_warp_packets) + 1,
-                                             gpu::tuning::longest_warp_packet);
+    // A launch that will probably return at once is quickest as one wave.
+    const std::uint32_t warps =
+        job.queries.verdict != nullptr ? gpu::tuning::by_warp_warps : gpu::tuning::least_warp_packets;
+    const std::uint32_t packet_size =
+        lesser(job.queries.rows / (multiprocessors * warps) + 1, gpu::tuning::longest_warp_packet);
     return gpu::launch(kernel, shape_for(job.queries.rows, packet_size), ctx.stream(), job, norm, packet_size, out,
                        growth_for(job, out.k));
   }

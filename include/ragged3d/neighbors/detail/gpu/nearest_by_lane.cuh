@@ -18,7 +18,6 @@ namespace ragged3d::detail::gpu {
 template <class T, class Norm, int Length>
 class lane_lists {
  public:
-  static constexpr bool narrows = true;
   static constexpr int batch = lesser(Length, 8);
 
   /// Points measured between two looks at the queues.
@@ -43,14 +42,16 @@ class lane_lists {
   };
 
   /// A shorter list lies at the end, behind keys that nothing is below, so the worst key has a fixed register.
-  RAGGED3D_DEVICE lane_lists(const search<T>& job, Norm norm, const query<T>& own, int k, shared_storage& shared)
+  RAGGED3D_DEVICE lane_lists(const search<T>& job, Norm norm, const query<T>& own, int k, int effort,
+                             shared_storage& shared)
       : job_(job),
         norm_(norm),
         own_(own),
         unused_(Length - k),
         shared_(shared),
         queue_(shared.entries + lane_id()),
-        queue_end_(queue_) {
+        queue_end_(queue_),
+        effort_left_(effort) {
 #pragma unroll
     for (int i = 0; i < queue_length; ++i) queue_[i * columns].distance = unreachable<T>;
 #pragma unroll
@@ -80,7 +81,7 @@ class lane_lists {
   }
 
   /// Called at each node, which it counts as effort.
-  RAGGED3D_DEVICE bool gives_up() { return ++effort_ > tuning::most_packet_effort<Length>; }
+  RAGGED3D_DEVICE bool gives_up() { return --effort_left_ < 0; }
 
   /// Whether limits have fallen since this was last asked.
   RAGGED3D_DEVICE bool has_narrowed() {
@@ -134,7 +135,7 @@ class lane_lists {
   /// Offers each point to every lane, unless it was measured first. Only `lanes` can want one.
   RAGGED3D_DEVICE void measure(range points, std::uint32_t lanes) {
     const point<T> own_point = load_lane_point(job_.index, points.begin, points.size());
-    effort_ += tuning::leaf_effort;
+    effort_left_ -= tuning::leaf_effort;
     bool is_offered =
         (lane_id() < points.size()) & (points.begin + lane_id() - measured_first_.begin >= measured_first_.size());
     if (__popc(lanes) <= tuning::most_sifting_lanes) is_offered &= is_hit_for_any(own_point, lanes);
@@ -174,7 +175,7 @@ class lane_lists {
   RAGGED3D_DEVICE void merge_batch() {
     queue_end_ = queue_end_ > queue_ + batch * columns ? queue_end_ - batch * columns : queue_;
     has_merged_ = true;
-    effort_ += tuning::merge_effort<Length>;
+    effort_left_ -= tuning::merge_effort<Length>;
     key<T> fresh[batch];
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
@@ -203,22 +204,23 @@ class lane_lists {
   entry* queue_;
   entry* queue_end_;
   range measured_first_{0, 0};
-  std::uint32_t effort_ = 0;
+  int effort_left_;
   bool has_merged_ = false;
   bool takes_part_ = false;
 };
 
 /// `out` is a matrix with k from 1 to Length. Queries that lie far apart share nothing, and one warp would hold up the
-/// whole launch with them, so a packet that takes too long is left in `deferred`.
+/// whole launch with them, so a packet that needs more than `effort` is left in `deferred`.
 template <class T, class Norm, int Length>
 __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_lane_warps<Length>))
-    nearest_by_lane(const search<T> job, const Norm norm, const neighbor_rows<T> out, const deferred_packets deferred) {
+    nearest_by_lane(const search<T> job, const Norm norm, const neighbor_rows<T> out, const int effort,
+                    const deferred_packets deferred) {
   using lists_type = lane_lists<T, Norm, Length>;
   __shared__ typename lists_type::shared_storage shared[tuning::warps_per_block];
   if (job.queries.is_unneeded()) return;
   const std::uint32_t start = packet_start(warp_size);
   const query<T> own = load_packet(job, start, warp_size);
-  lists_type lists(job, norm, own, static_cast<int>(out.k), shared[warp_in_block()]);
+  lists_type lists(job, norm, own, static_cast<int>(out.k), effort, shared[warp_in_block()]);
   lists.find();
   if (!lists.gives_up()) return lists.write(out);
   if (lane_id() == 0) deferred.starts[atomicAdd(deferred.count, 1)] = start;

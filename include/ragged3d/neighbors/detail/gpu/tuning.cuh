@@ -18,7 +18,7 @@ inline constexpr std::uint32_t by_lane_warps = Length <= 8 ? 32 : 24;
 /// Radius search measures gathered points from registers, this many to a lane.
 inline constexpr std::uint32_t gathered_per_lane = 8;
 
-/// Its journal has room for the leaves of nearly every packet, and takes no more than the build's scratch did.
+/// Its journal has room for the leaves of nearly every packet. It lies over the build's scratch.
 inline constexpr std::uint32_t journal_entries_per_query = 5;
 
 /// Levels of the tree up to this size are grouped by one block, which needs no grid-wide barrier.
@@ -41,7 +41,7 @@ inline constexpr std::uint32_t most_points_per_packed_query = 8;
 inline constexpr std::uint32_t least_packed_queries = 128;
 
 /// A warp takes several kNN queries in turn, as far as that leaves this many warps for each multiprocessor.
-inline constexpr std::uint32_t least_warp_packets = 96;
+inline constexpr std::uint32_t least_warp_packets = 128;
 inline constexpr std::uint32_t longest_warp_packet = 16;
 
 /// The k-th squared distance is guessed to be at most 1 + guess_margin / sqrt(k) times that of the query before.
@@ -52,12 +52,13 @@ inline constexpr int least_frontier_queries = 3;
 inline constexpr float frontier_spread = 4;
 
 /// A packet with a lane for each query gives up after this effort, which is counted in nodes visited. Hardly one in a
-/// hundred needs more on real scans.
+/// hundred needs more on real scans, and a longer launch can hide a longer packet.
+constexpr int most_packet_effort(std::int64_t k, std::uint32_t queries_per_multiprocessor) {
+  return static_cast<int>(400 + 20 * k + queries_per_multiprocessor / 8);
+}
 template <int Length>
-inline constexpr std::uint32_t most_packet_effort = 400 + 20 * Length;
-template <int Length>
-inline constexpr std::uint32_t merge_effort = Length / 4 + 1;
-inline constexpr std::uint32_t leaf_effort = 4;
+inline constexpr int merge_effort = Length / 4 + 1;
+inline constexpr int leaf_effort = 4;
 
 /// A leaf that at most so many lanes want is first sifted for the points that are a hit for any of them.
 inline constexpr int most_sifting_lanes = 6;
