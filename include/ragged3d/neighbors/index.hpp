@@ -95,7 +95,7 @@ status build_index(const Context& ctx, const points_view<T>& points, void* block
   carver memory(block);
   const tree<T> built = tree<T>::carve(memory, points);
   RAGGED3D_TRY(with_scratch(ctx.allocator(), build_layout<Context>(points), [&](const auto& scratch) {
-    return search_backend<Context>::build(ctx, points, built, scratch);
+    return search_backend<Context>::template build<T>(ctx, {points, built, scratch, bad_point_splits});
   }));
   index = index_access::make(built, points, Context::space);
   return {};

@@ -6,6 +6,7 @@
 
 #include "ragged3d/core/detail/arithmetic.hpp"
 #include "ragged3d/core/detail/batch.hpp"
+#include "ragged3d/core/detail/faults.hpp"
 #include "ragged3d/core/views.hpp"
 #include "ragged3d/neighbors/detail/norms.hpp"
 #include "ragged3d/neighbors/detail/tree.hpp"
@@ -16,6 +17,17 @@ namespace ragged3d::detail {
 /// The schedules for one kind of context: cpu/backend.hpp, and gpu/backend.cuh, which the .cuh headers include.
 template <class Context>
 struct search_backend;
+
+/// Sorts `source` into index.cloud, and builds the nodes over it unless index.roots is null, as for queries.
+template <class T, class Scratch>
+struct build_job {
+  points_view<T> source;
+  tree<T> index;
+  Scratch scratch;
+  fault splits_fault;  ///< What bad row splits are reported as.
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE bool makes_nodes() const { return index.roots != nullptr; }
+};
 
 /// What makes a point a neighbour of a query.
 template <class T>

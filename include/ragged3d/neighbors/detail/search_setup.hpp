@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "ragged3d/core/detail/faults.hpp"
 #include "ragged3d/core/detail/validation.hpp"
@@ -65,7 +66,8 @@ struct search_scratch {
 
   tree<T> index;
   sorted_cloud<T> queries;
-  build_scratch build;
+  build_scratch for_points;
+  build_scratch for_queries;
   OwnScratch own;
   std::uint32_t* verdict;
 
@@ -74,10 +76,13 @@ struct search_scratch {
     const bool builds = target.index == nullptr;
     const tree<T> index = builds ? tree<T>::carve(memory, target.points) : index_access::tree_of(*target.index);
     const sorted_cloud<T> sorted = sorts_queries ? sorted_cloud<T>::carve(memory, queries) : index.cloud;
-    const std::int64_t most_sorted = greater(builds ? target.points.rows : 0, queries.rows);
-    const auto [build, own] = memory.overlay([&](carver& first) { return build_scratch::carve(first, most_sorted); },
-                                             [&](carver& second) { return OwnScratch::carve(second, queries.rows); });
-    return {index, sorted, build, own, memory.take<std::uint32_t>(1)};
+    const auto for_building = [&](carver& part) {
+      return std::pair{build_scratch::carve(part, builds ? target.points.rows : 0),
+                       build_scratch::carve(part, sorts_queries ? queries.rows : 0)};
+    };
+    const auto [building, own] =
+        memory.overlay(for_building, [&](carver& part) { return OwnScratch::carve(part, queries.rows); });
+    return {index, sorted, building.first, building.second, own, memory.take<std::uint32_t>(1)};
   }
 };
 
@@ -106,9 +111,12 @@ status run_search(const Context& ctx, const search_target<T>& target, const poin
       RAGGED3D_TRY(try_shortcut(direct_search<T>{target.points, queries, rule, origin}, scratch.verdict, quick));
       if (quick.is_taken) return {};
       scratch.index.cloud.verdict = scratch.queries.verdict = quick.verdict;
-      RAGGED3D_TRY(backend::build(ctx, target.points, scratch.index, scratch.build));
     }
-    if (sorts_queries) RAGGED3D_TRY(backend::sort(ctx, queries, bad_query_splits, scratch.queries, scratch.build));
+    using job = build_job<T, typename scratch_type::build_scratch>;
+    const job of_points{target.points, scratch.index, scratch.for_points, bad_point_splits};
+    const job of_queries{queries, {scratch.queries}, scratch.for_queries, bad_query_splits};
+    RAGGED3D_TRY(builds && sorts_queries ? backend::build(ctx, of_points, of_queries)
+                                         : backend::build(ctx, builds ? of_points : of_queries));
     return run(search<T>{scratch.index, scratch.queries, rule, origin}, scratch.own);
   });
 }

@@ -1,12 +1,13 @@
 #pragma once
 
-// The blocks of a cooperative launch as one team. A kernel made of many short steps, whose number depends on the data,
-// then costs one launch and no synchronisation with the host.
+// Blocks of a cooperative launch as a team. A kernel made of many short steps, whose number depends on the data, then
+// costs one launch and no synchronisation with the host. A launch may hold several teams, each with its own job.
 
 #include <cooperative_groups.h>
 
 #include <cstdint>
 #include <cub/block/block_scan.cuh>
+#include <cuda/atomic>
 
 #include "ragged3d/core/detail/chunks.hpp"
 #include "ragged3d/core/detail/gpu/launch.cuh"
@@ -24,9 +25,12 @@ class grid_team {
 
   /// Global memory through which the blocks talk. It needs no initial value.
   struct mailbox {
+    std::uint32_t* arrivals;
     std::uint32_t* totals;
 
-    static mailbox carve(carver& memory) { return {memory.take<std::uint32_t>(2 * block_threads)}; }
+    static mailbox carve(carver& memory) {
+      return {memory.take<std::uint32_t>(1), memory.take<std::uint32_t>(2 * block_threads)};
+    }
   };
 
   using block_scan = cub::BlockScan<std::uint32_t, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
@@ -36,36 +40,54 @@ class grid_team {
     std::uint32_t block_offsets[block_threads];
   };
 
-  /// A thread for each element, as far as the device can run them all at once.
-  static status shape_for(std::uint32_t elements, launch_shape& shape) {
-    std::uint32_t multiprocessors = 0;
-    RAGGED3D_TRY(multiprocessor_count(multiprocessors));
-    const std::uint32_t most_blocks = lesser(multiprocessors * blocks_per_multiprocessor, block_threads);
-    shape = {lesser(greater(divide_up(elements, block_threads), 1U), most_blocks), block_threads, true};
+  /// The blocks that can run at once.
+  static status most_blocks(std::uint32_t& blocks) {
+    RAGGED3D_TRY(multiprocessor_count(blocks));
+    blocks = lesser(blocks * blocks_per_multiprocessor, block_threads);
     return {};
   }
 
-  RAGGED3D_DEVICE grid_team(mailbox mail, shared_storage& shared) : mail_(mail), shared_(shared) {}
+  /// The blocks that give a thread to each element.
+  static std::uint32_t blocks_for(std::uint32_t elements) { return greater(divide_up(elements, block_threads), 1U); }
+
+  /// `blocks` are those of the launch that make up this team. Every team of the launch must synchronise at least once.
+  RAGGED3D_DEVICE grid_team(range blocks, mailbox mail, shared_storage& shared)
+      : mail_(mail), shared_(shared), block_(blockIdx.x - blocks.begin), blocks_(blocks.size()) {
+    if (is_first_thread()) *mail_.arrivals = 0;
+  }
+
+  [[nodiscard]] RAGGED3D_DEVICE bool is_first_thread() const { return block_ == 0 && threadIdx.x == 0; }
 
   /// Lets the first block go on alone, which is quicker for little work. The others must return if this is false.
   RAGGED3D_DEVICE bool shrink_to_one_block() {
     blocks_ = 1;
-    return blockIdx.x == 0;
+    return block_ == 0;
   }
 
   /// Waits for the whole team, and makes its writes visible.
-  RAGGED3D_DEVICE void sync() const {
-    if (blocks_ == 1) {
-      __syncthreads();
-    } else {
+  RAGGED3D_DEVICE void sync() {
+    if (arrivals_so_far_ == never_met) {
+      // The team's own counter can be used only once every block has seen it cleared.
       cooperative_groups::this_grid().sync();
+      arrivals_so_far_ = 0;
+      return;
     }
+    __syncthreads();
+    if (blocks_ == 1) return;
+    arrivals_so_far_ += blocks_;
+    if (threadIdx.x == 0) {
+      const cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device> arrivals(*mail_.arrivals);
+      arrivals.fetch_add(1, cuda::memory_order_release);
+      while (arrivals.load(cuda::memory_order_acquire) < arrivals_so_far_) {
+      }
+    }
+    __syncthreads();
   }
 
   /// This block's consecutive share of [0, size). It begins at a multiple of `alignment`.
   [[nodiscard]] RAGGED3D_DEVICE range share(std::uint32_t size, std::uint32_t alignment = warp_size) const {
     const std::uint32_t each = share_size(size, alignment);
-    return {lesser(blockIdx.x * each, size), lesser((blockIdx.x + 1) * each, size)};
+    return {lesser(block_ * each, size), lesser((block_ + 1) * each, size)};
   }
 
   /// Calls work(i) for every i in [0, size), each from one thread.
@@ -78,7 +100,7 @@ class grid_team {
   /// Synchronises, and tells whether any thread voted.
   RAGGED3D_DEVICE bool any(bool vote) {
     const bool block_votes = __syncthreads_or(vote) != 0;
-    if (blocks_ == 1) return block_votes;
+    if (blocks_ == 1 && arrivals_so_far_ != never_met) return block_votes;
     return __syncthreads_or(exchange(block_votes ? 1 : 0) != 0) != 0;
   }
 
@@ -125,6 +147,7 @@ class grid_team {
   }
 
  private:
+  static constexpr std::uint32_t never_met = UINT32_MAX;
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
     return divide_up(divide_up(size, blocks_), alignment) * alignment;
   }
@@ -134,14 +157,16 @@ class grid_team {
   RAGGED3D_DEVICE std::uint32_t exchange(std::uint32_t block_value) {
     std::uint32_t* const totals = mail_.totals + mail_half_;
     mail_half_ ^= block_threads;
-    if (threadIdx.x == 0) totals[blockIdx.x] = block_value;
+    if (threadIdx.x == 0) totals[block_] = block_value;
     sync();
     return threadIdx.x < blocks_ ? totals[threadIdx.x] : 0;
   }
 
   mailbox mail_;
   shared_storage& shared_;
-  std::uint32_t blocks_ = gridDim.x;
+  std::uint32_t block_;
+  std::uint32_t blocks_;
+  std::uint32_t arrivals_so_far_ = never_met;
   std::uint32_t mail_half_ = 0;
 };
 

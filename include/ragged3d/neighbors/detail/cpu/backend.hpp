@@ -37,25 +37,26 @@ struct search_backend<cpu_context> {
     static count_scratch carve(carver& memory, std::int64_t queries) { return {memory.take<std::uint32_t>(queries)}; }
   };
 
-  /// Puts `source` in spatial order. Bad row splits are reported as `splits_fault`.
   template <class T>
-  static status sort(const cpu_context& ctx, const points_view<T>& source, fault splits_fault,
-                     const sorted_cloud<T>& cloud, const build_scratch<T>& scratch) {
-    for (std::uint32_t item = 0; item <= cloud.items; ++item) {
+  static status build(const cpu_context& ctx, const build_job<T, build_scratch<T>>& job) {
+    const auto& [source, index, scratch, splits_fault] = job;
+    // Nothing is written before the splits are known to be good: the block may hold an index that is still in use.
+    for (std::uint32_t item = 0; item <= index.cloud.items; ++item) {
       if (!item_start_is_valid(source.batch, source.rows, item)) return status_of_faults(splits_fault);
     }
-    for (std::uint32_t item = 0; item <= cloud.items; ++item)
-      cloud.starts[item] = item_start(source.batch, source.rows, item);
-    cpu::sort_cloud(ctx, source, cloud, scratch.sort);
+    for (std::uint32_t item = 0; item <= index.cloud.items; ++item)
+      index.cloud.starts[item] = item_start(source.batch, source.rows, item);
+    cpu::sort_cloud(ctx, source, index.cloud, scratch.sort);
+    if (job.makes_nodes()) cpu::build_levels(ctx, index, scratch.sort.depths, scratch.levels);
     return {};
   }
 
+  /// Two jobs that share no memory.
   template <class T>
-  static status build(const cpu_context& ctx, const points_view<T>& source, const tree<T>& index,
-                      const build_scratch<T>& scratch) {
-    RAGGED3D_TRY(sort(ctx, source, bad_point_splits, index.cloud, scratch));
-    cpu::build_levels(ctx, index, scratch.sort.depths, scratch.levels);
-    return {};
+  static status build(const cpu_context& ctx, const build_job<T, build_scratch<T>>& first,
+                      const build_job<T, build_scratch<T>>& second) {
+    RAGGED3D_TRY(build(ctx, first));
+    return build(ctx, second);
   }
 
   /// May do what write_nearest() does without an index, and then says so in `quick`. The CPU builds one too quickly for

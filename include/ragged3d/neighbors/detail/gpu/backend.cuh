@@ -39,15 +39,22 @@ struct search_backend<cuda_context> {
   };
 
   template <class T>
-  static status sort(const cuda_context& ctx, const points_view<T>& source, fault splits_fault,
-                     const sorted_cloud<T>& cloud, const build_scratch<T>& scratch) {
-    return launch_build(ctx, source, tree<T>{cloud}, scratch, splits_fault);
+  static status build(const cuda_context& ctx, const build_job<T, build_scratch<T>>& job) {
+    std::uint32_t most = 0;
+    RAGGED3D_TRY(gpu::grid_team::most_blocks(most));
+    const std::uint32_t blocks = lesser(blocks_wanted(job), most);
+    return launch_build<T>(ctx, {{job, job}, {{0, blocks}, {blocks, blocks}}});
   }
 
   template <class T>
-  static status build(const cuda_context& ctx, const points_view<T>& source, const tree<T>& index,
-                      const build_scratch<T>& scratch) {
-    return launch_build(ctx, source, index, scratch, bad_point_splits);
+  static status build(const cuda_context& ctx, const build_job<T, build_scratch<T>>& first,
+                      const build_job<T, build_scratch<T>>& second) {
+    std::uint32_t most = 0;
+    RAGGED3D_TRY(gpu::grid_team::most_blocks(most));
+    const std::uint32_t wanted = blocks_wanted(first) + blocks_wanted(second);
+    const std::uint32_t blocks = lesser(wanted, most);
+    const std::uint32_t split = greater(blocks_wanted(first) * blocks / wanted, 1U);
+    return launch_build<T>(ctx, {{first, second}, {{0, split}, {split, blocks}}});
   }
 
   template <class T>
@@ -134,12 +141,15 @@ struct search_backend<cuda_context> {
   }
 
  private:
+  template <class Job>
+  static std::uint32_t blocks_wanted(const Job& job) {
+    return gpu::grid_team::blocks_for(greater(job.index.cloud.rows, job.index.cloud.items));
+  }
+
   template <class T>
-  static status launch_build(const cuda_context& ctx, const points_view<T>& source, const tree<T>& index,
-                             const build_scratch<T>& scratch, fault splits_fault) {
-    gpu::launch_shape shape{};
-    RAGGED3D_TRY(gpu::grid_team::shape_for(greater(index.cloud.rows, index.cloud.items), shape));
-    return gpu::launch(gpu::build_tree<T>, shape, ctx.stream(), source, index, scratch, splits_fault, ctx.flags());
+  static status launch_build(const cuda_context& ctx, const gpu::build_teams<T>& teams) {
+    return gpu::launch(gpu::build_tree<T>, {teams.blocks[1].end, gpu::grid_team::block_threads, true}, ctx.stream(),
+                       teams, ctx.flags());
   }
 
   template <class Kernel, class T, class Norm>

@@ -100,7 +100,7 @@ RAGGED3D_DEVICE void build_levels(grid_team& team, const tree<T>& index, std::ui
     for (std::uint32_t word = first_word; word < own.end; word += warps)
       make_nodes(index, below, scratch.words, word, parents);
     if (parents.total == 0) return;
-    if (blockIdx.x == 0 && threadIdx.x == 0) below.parent_depths[parents.total] = item_boundary;
+    if (team.is_first_thread()) below.parent_depths[parents.total] = item_boundary;
     team.sync();
     below = below.above(parents.total);
   }
