@@ -27,8 +27,9 @@ arguments::arguments(int argc, char** argv, const std::vector<const char*>& valu
   constexpr int first_value = 256;
   std::vector<option> options;
   const auto declare = [&](const std::vector<const char*>& names, int kind) {
-    for (const char* name : names)
+    for (const char* name : names) {
       options.push_back({name, kind, nullptr, first_value + static_cast<int>(options.size())});
+    }
   };
   declare(valued, required_argument);
   declare(switches, no_argument);

@@ -54,8 +54,9 @@ std::vector<std::int64_t> read_splits(const std::filesystem::path& file) {
   if (array.shape.size() != 1 || array.shape[0] == 0) {
     reject_file(file, "row splits must have the shape (B + 1,), not " + array.shape_text());
   }
-  if (const auto* narrow = std::get_if<std::vector<std::int32_t>>(&array.values))
+  if (const auto* narrow = std::get_if<std::vector<std::int32_t>>(&array.values)) {
     return {narrow->begin(), narrow->end()};
+  }
   if (const auto* wide = std::get_if<std::vector<std::int64_t>>(&array.values)) return *wide;
   reject_file(file, "row splits must be int32 or int64, not " + array.type_name());
 }

@@ -84,8 +84,9 @@ cloud<float> cast_sweep(double position) {
       }
       if (range == max_range) continue;
       range += (depth + 0.02) * draw(random);
-      for (std::size_t axis = 0; axis < 3; ++axis)
+      for (std::size_t axis = 0; axis < 3; ++axis) {
         sweep.values.push_back(static_cast<float>(origin[axis] + range * ray[axis]));
+      }
     }
   }
   return sweep;

@@ -78,8 +78,9 @@ class npy_reader {
 
   [[nodiscard]] std::vector<std::int64_t> shape() const {
     std::string_view text = value_of("shape");
-    if (text[0] != '(' || text.find(')') == std::string_view::npos)
+    if (text[0] != '(' || text.find(')') == std::string_view::npos) {
       reject_file(file_, "the header's shape is malformed");
+    }
     std::vector<std::int64_t> extents;
     for (text.remove_prefix(1);;) {
       text.remove_prefix(text.find_first_not_of(", L"));  // Python 2 wrote 5L.

@@ -22,8 +22,9 @@ class searches_on {
                           const ragged3d::knn_options& options) {
     searches_on job(how, points, queries);
     const std::int64_t rows = job.queries_.rows;
-    if (rows != 0 && options.k > PTRDIFF_MAX / 8 / rows)
+    if (rows != 0 && options.k > PTRDIFF_MAX / 8 / rows) {
       throw std::length_error("queries times k is more than memory can hold");
+    }
     job.indices_.resize(rows * options.k);
     job.distances_.resize(rows * options.k);
     return job.time(

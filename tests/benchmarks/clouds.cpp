@@ -104,19 +104,23 @@ cloud cloud_library::make(const std::string& name) {
     return tabulate(1, sweeps.splits.at(3) - sweeps.splits[2],
                     [&](std::int64_t row) { return point_of(sweeps, sweeps.splits[2] + row); });
   }
+  if (name == "none") return {{}, 3, 3, {0, 0}};
   if (name == "few") return sample((*this)["next_sweep"], 10'000, random);
   if (name == "small") return sample((*this)["sweep"], 1'000, random);
   if (name == "outlier") return sweep_with(INT64_MAX, [] { return xyz{1e30F, 1e30F, 1e30F}; });
-  if (name == "outliers")
+  if (name == "outliers") {
     return sweep_with(1000, [&] { return on_sphere(random, std::pow(10.0F, 30 * draw(random))); });
-  if (name == "garbage")
+  }
+  if (name == "garbage") {
     return sweep_with(125, [&] { return xyz{random_bits(random), random_bits(random), random_bits(random)}; });
+  }
   if (name == "half_nan") return sweep_with(2, [&] { return xyz{nan, nan, nan}; });
   if (name == "shuffled") return sample((*this)["sweep"], (*this)["sweep"].rows(), random);
   if (name == "two_near") return two_sweeps(200);
   if (name == "two_far") return two_sweeps(1e6F);
-  if (name == "cube")
+  if (name == "cube") {
     return tabulate(1, 200'000, [&](std::int64_t) { return xyz{draw(random), draw(random), draw(random)}; });
+  }
   if (name == "identical") return tabulate(1, 200'000, [](std::int64_t) { return xyz{1, 2, 3}; });
   if (name == "line") {
     return tabulate(1, 200'000, [&](std::int64_t) {
@@ -124,10 +128,11 @@ cloud cloud_library::make(const std::string& name) {
       return xyz{along, along, along};
     });
   }
-  if (name == "speck")
+  if (name == "speck") {
     return tabulate(1, 200'000, [&](std::int64_t) {
       return xyz{50 + draw(random) / 100, draw(random) / 100, draw(random) / 100};
     });
+  }
   if (name == "tiny_items") return tabulate(70'000, 14, [&](std::int64_t) { return on_sphere(random, 0.01F); });
 
   if (directory_.empty()) return generate_scan(name);
@@ -145,8 +150,9 @@ cloud cloud_library::generate_scan(const std::string& name) {
   if (name == "crops") return sample((*this)["sweeps"], 16'384, random);
   if (name == "objects") return tabulate(32, 1'024, [&](std::int64_t) { return on_sphere(random, 0.55F); });
   if (name == "room") return tabulate(1, 40'000, [&](std::int64_t) { return on_sphere(random, 3); });
-  if (name == "uniform")
+  if (name == "uniform") {
     return tabulate(1, 1'000'000, [&](std::int64_t) { return xyz{draw(random), draw(random), draw(random)}; });
+  }
   // "depth": a rippled wall, as a 500 x 500 camera sees it.
   return tabulate(1, 250'000, [](std::int64_t pixel) {
     const std::int64_t line = pixel / 500;

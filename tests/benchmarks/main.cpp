@@ -49,8 +49,9 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
                   theirs.milliseconds / ours.milliseconds, agrees ? "" : " DISAGREES");
       all_agree &= agrees;
     }
-    if (times.count(job.clean_job) != 0)
+    if (times.count(job.clean_job) != 0) {
       std::printf("   %.2f of %s", ours.milliseconds / times[job.clean_job], job.clean_job.c_str());
+    }
     std::printf("\n");
     std::fflush(stdout);
   }
@@ -60,8 +61,9 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
 bool run(const examples::arguments& given) {
   examples::settings how;
   if (given.has("threads")) how.threads = static_cast<int>(given.integer("threads", 1, 1024));
-  if (given.has("simd"))
+  if (given.has("simd")) {
     how.simd_limit = static_cast<ragged3d::simd_level>(given.choice("simd", {"portable", "avx2", "avx512"}));
+  }
   std::vector<bool> devices{false};
   if (examples::why_no_gpu().empty()) devices.push_back(true);
   if (given.has("device")) devices = {given.choice("device", {"cpu", "cuda"}) == 1};

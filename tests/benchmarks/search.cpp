@@ -79,6 +79,8 @@ std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu) {
   for (const char* name : {"objects", "crops", "small"}) list.add_knn(name, name, 16);
   for (const std::int64_t k : {1, 8, 16, 64}) list.add_knn("sweep", "next_sweep", k);
   list.add_knn("submap", "few", 5);
+  // With no queries, the time is that of the build.
+  for (const char* name : {"sweep", "submap", "map"}) list.add_knn(name, "none", 1);
 
   const std::pair<const char*, float> radii[] = {{"sweep", 0.3F},   {"depth", 0.02F}, {"room", 0.1F},
                                                  {"objects", 0.2F}, {"sweeps", 0.3F}, {"uniform", 0.02F},

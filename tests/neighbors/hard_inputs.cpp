@@ -29,16 +29,18 @@ TEST_CASE("points that are not finite are as good as absent") {
   cloud<float> spoiled{{}, 3, 3, {}};
   std::vector<std::int64_t> row_of;
   for (std::int64_t row = 0; row < clean.rows(); ++row) {
-    if (row % 100 == 0)
+    if (row % 100 == 0) {
       spoiled.values.insert(spoiled.values.end(), {0.5F, random.pick({NAN, INFINITY, -INFINITY}), 0.5F});
+    }
     row_of.push_back(spoiled.rows());
     spoiled.values.insert(spoiled.values.end(), &clean.values[3 * row], &clean.values[3 * row] + 3);
   }
   neighbor_lists<float> expected(spoiled.rows());
   const neighbor_lists<float> without = scene<float>(clean).knn({8});
   for (std::int64_t row = 0; row < clean.rows(); ++row) {
-    for (const auto& [distance, neighbor] : without[row])
+    for (const auto& [distance, neighbor] : without[row]) {
       expected[row_of[row]].emplace_back(distance, row_of[neighbor]);
+    }
   }
   scene<float> world(spoiled);
   CHECK((world.knn({8}) == expected));
@@ -105,13 +107,15 @@ TEST_CASE("k may be as large as the cloud") {
 TEST_CASE("ties on a pixel lattice go to the lowest row") {
   cloud<float> pixels{{}, 2, 2, {}};
   for (int y = 0; y < 150; ++y) {
-    for (int x = 0; x < 160; ++x)
+    for (int x = 0; x < 160; ++x) {
       pixels.values.insert(pixels.values.end(), {static_cast<float>(x), static_cast<float>(y)});
+    }
   }
   scene<float> world(pixels);
   CHECK(world.knn({3})[161] == neighbor_list<float>{{0, 161}, {1, 1}, {1, 160}});
-  for (const std::int64_t k : {2, 7, 16, 40})
+  for (const std::int64_t k : {2, 7, 16, 40}) {
     world.check_knn({k, GENERATE(ragged3d::metric::l2, ragged3d::metric::linf)}, 100);
+  }
 }
 
 // The benchmark times these; here they must be right.

@@ -89,9 +89,10 @@ TEMPLATE_TEST_CASE("radius search equals brute force on random scenes, in both f
 
   const bool has_many_radii = queries != 1 && random.one_in(3);
   std::vector<T> radii(has_many_radii ? queries : 1);
-  for (T& radius : radii)
+  for (T& radius : radii) {
     radius =
         static_cast<T>(queries > 5000 ? random.pick({0.01, 0.0625}) : random.pick({0.01, 0.0625, 0.1, 0.25, 1e30}));
+  }
   const buffer<T> held_radii(radii);
   const auto radius = has_many_radii ? ragged3d::search_radius<T>(held_radii.data(), queries) : radii[0];
   CAPTURE(options.sorted, world->points.rows(), queries);

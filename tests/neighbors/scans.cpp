@@ -32,8 +32,9 @@ TEST_CASE("radius search counts what Open3D counts", "[.][scans]") {
       const std::string file = name + (ignores ? "_ignore_query_point" : "") + ".counts.npy";
       CAPTURE(file);
       std::vector<std::int32_t> counts;
-      for (const auto& list : sweep.radius_search(0.25, {metric, false, ignores}))
+      for (const auto& list : sweep.radius_search(0.25, {metric, false, ignores})) {
         counts.push_back(static_cast<std::int32_t>(list.size()));
+      }
       CHECK((counts == std::get<std::vector<std::int32_t>>(
                            examples::read_npy(data_dir() / "conformance" / "radius" / file).values)));
     }

@@ -28,8 +28,9 @@ class buffer {
   buffer(const buffer&) = delete;
   buffer& operator=(const buffer&) = delete;
   ~buffer() {
-    if (std::uncaught_exceptions() == 0)
+    if (std::uncaught_exceptions() == 0) {
       CHECK((is_dirt(0, guard_bytes_) && is_dirt(guard_bytes_ + bytes(), guard_bytes_)));
+    }
     free_bytes(block_);
   }
 

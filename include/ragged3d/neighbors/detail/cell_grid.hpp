@@ -41,8 +41,6 @@ class cell_grid {
     }
   };
 
-  cell_grid() = default;
-
   /// `bounds` covers the run's present points. All its rows are in [first_row, last_row]. `bits` is from 1 to 30.
   RAGGED3D_HOST_DEVICE cell_grid(const box<T>& bounds, std::uint32_t first_row, std::uint32_t last_row, int bits)
       : first_row_(first_row), absent_cell_(1U << bits) {
@@ -100,9 +98,10 @@ class cell_grid {
   /// Where the grid takes a point to be. The factor keeps every extent and its reciprocal finite and normal, even from
   /// the lowest number to the highest.
   [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE xyz<T> place(const xyz<T>& at) const {
-    if (is_logarithmic_)
+    if (is_logarithmic_) {
       return {static_cast<T>(outer_octaves(at.x)), static_cast<T>(outer_octaves(at.y)),
               static_cast<T>(outer_octaves(at.z))};
+    }
     return {multiply(at.x, T{0.0625}), multiply(at.y, T{0.0625}), multiply(at.z, T{0.0625})};
   }
 

@@ -34,8 +34,9 @@ inline status check_reachable(const void* pointer, const char* argument) {
   if (attributes.type == cudaMemoryTypeDevice && attributes.devicePointer == nullptr) {
     int device = 0;
     RAGGED3D_TRY(current_device(device));
-    if (device != attributes.device)
+    if (device != attributes.device) {
       return {status_code::invalid_argument, argument, "it is on another GPU than the current one"};
+    }
   }
   if (attributes.type != cudaMemoryTypeUnregistered) return {};
   int reaches_pageable_memory = 0;

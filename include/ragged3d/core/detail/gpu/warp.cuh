@@ -68,16 +68,18 @@ RAGGED3D_DEVICE std::uint32_t warp_sum(std::uint32_t value) {
 /// The least value of this lane and those before it.
 RAGGED3D_DEVICE std::uint32_t min_up_to_here(std::uint32_t value) {
 #pragma unroll
-  for (std::uint32_t step = 1; step < warp_size; step *= 2)
+  for (std::uint32_t step = 1; step < warp_size; step *= 2) {
     value = lesser(value, __shfl_up_sync(all_lanes, value, step));
+  }
   return value;
 }
 
 /// The least value of this lane and those after it.
 RAGGED3D_DEVICE std::uint32_t min_from_here(std::uint32_t value) {
 #pragma unroll
-  for (std::uint32_t step = 1; step < warp_size; step *= 2)
+  for (std::uint32_t step = 1; step < warp_size; step *= 2) {
     value = lesser(value, __shfl_down_sync(all_lanes, value, step));
+  }
   return value;
 }
 

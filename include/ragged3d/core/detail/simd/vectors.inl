@@ -138,7 +138,8 @@ RAGGED3D_INLINE void store_up_to(Element* to, Vector values, std::uint32_t room)
     store_first(to, alternate_lanes<0>((i32)values, i32{}), lesser(room, lanes));
   } else {
     store_first(to, (i64)interleave<0>(values, i32{}), lesser(room, lanes / 2));
-    if (room > lanes / 2)
+    if (room > lanes / 2) {
       store_first(to + lanes / 2, (i64)interleave<1>(values, i32{}), lesser(room, lanes) - lanes / 2);
+    }
   }
 }

@@ -44,8 +44,9 @@ struct search_backend<cpu_context> {
     for (std::uint32_t item = 0; item <= index.cloud.items; ++item) {
       if (!item_start_is_valid(source.batch, source.rows, item)) return status_of_faults(splits_fault);
     }
-    for (std::uint32_t item = 0; item <= index.cloud.items; ++item)
+    for (std::uint32_t item = 0; item <= index.cloud.items; ++item) {
       index.cloud.starts[item] = item_start(source.batch, source.rows, item);
+    }
     cpu::sort_cloud(ctx, source, index.cloud, scratch.sort);
     if (job.makes_nodes()) cpu::build_levels(ctx, index, scratch.sort.depths, scratch.levels);
     return {};

@@ -51,8 +51,9 @@ inline bool begins_root(const depth_t* depths, std::uint32_t boundary) {
 inline cut_word find_cuts(const level& below, std::uint32_t word) {
   const std::uint32_t first = word * 32;
   std::uint32_t marked = 0;
-  for (std::uint32_t bit = lesser(32U, below.size + 1 - first); bit-- > 0;)
+  for (std::uint32_t bit = lesser(32U, below.size + 1 - first); bit-- > 0;) {
     marked += marked + (below.depths[first + bit] != no_boundary ? 1 : 0);
+  }
   std::uint32_t cuts = 0;
   std::uint32_t item_starts = 0;
   std::uint32_t not_parents = 0;
@@ -107,8 +108,9 @@ void build_levels(const cpu_context& ctx, const tree<T>& index, depth_t* depths,
       scratch.first_parents[task] = parents;
     });
     std::uint32_t parents = 0;
-    for (std::uint32_t task = 0; task < tasks.count(); ++task)
+    for (std::uint32_t task = 0; task < tasks.count(); ++task) {
       parents += std::exchange(scratch.first_parents[task], parents);
+    }
     for_each_chunk(ctx, tasks, [&](std::uint32_t task, range own_words) {
       make_nodes(index, below, scratch.words, own_words, scratch.first_parents[task]);
     });

@@ -114,8 +114,9 @@ class nearest_lists {
       keys<T> held[2 * batch];
       keys<T>* const carried = held + batch;
 #pragma GCC unroll 8
-      for (std::uint32_t i = 0; i < batch; ++i)
+      for (std::uint32_t i = 0; i < batch; ++i) {
         carried[i] = keys<T>::make(part, distances[i], broadcast_bits<T>(rows[i]));
+      }
       apply(sorting_network<batch>{}, carried);
 
       std::uint32_t block = 0;

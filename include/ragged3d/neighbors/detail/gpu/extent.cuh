@@ -36,8 +36,9 @@ struct alignas(16) extent {
   [[nodiscard]] RAGGED3D_DEVICE extent over_warp(bool is_member) const {
     extent all{};
 #pragma unroll
-    for (std::uint32_t word = 0; word < Words; ++word)
+    for (std::uint32_t word = 0; word < Words; ++word) {
       all.words[word] = warp_min(is_member ? words[word] : ~bits_t<T>{0});
+    }
     return all;
   }
 

@@ -45,8 +45,9 @@ class gathering_walk {
       node<T> child = next;
       std::uint32_t leaves = 0;
       if (lanes != 0) {
-        if (!next.is_leaf())
+        if (!next.is_leaf()) {
           child = load_whole(index_.nodes + (next.first() + (lane_id() < next.count() ? lane_id() : 0)));
+        }
         if (lanes != region_lanes_) {
           region_ = warp_bounds(own_.at, has_lane(lanes));
           region_limit_ = warp_max(has_lane(lanes) ? own_limit : 0);
@@ -74,8 +75,9 @@ class gathering_walk {
         if (leaves == 0 || is_for_others || !has_room()) {
           step_owners owners{};
 #pragma unroll
-          for (std::uint32_t step = 0; step < gathering_steps; ++step)
+          for (std::uint32_t step = 0; step < gathering_steps; ++step) {
             owners.of[step] = step * step_points < size_ ? gathered_for_ : 0;
+          }
           measure_(size_, owners);
           size_ = 0;
         }

@@ -100,9 +100,10 @@ class journal {
   RAGGED3D_DEVICE static void start_copy(point<T>* to, const point<T>* leaf, bool copies) {
 #pragma unroll
     for (std::uint32_t word = 0; word < sizeof(point<T>) / sizeof(uint4); ++word) {
-      if (copies)
+      if (copies) {
         __pipeline_memcpy_async(reinterpret_cast<uint4*>(to) + word,
                                 reinterpret_cast<const uint4*>(leaf + lane_id()) + word, sizeof(uint4));
+      }
     }
   }
 

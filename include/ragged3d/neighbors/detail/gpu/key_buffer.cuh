@@ -140,8 +140,9 @@ class key_buffer {
   RAGGED3D_DEVICE void load_strided(key<T> (&held)[Count]) const {
     __syncwarp();
 #pragma unroll
-    for (int i = 0; i < Count; ++i)
+    for (int i = 0; i < Count; ++i) {
       held[i] = i * warp_size + lane_id() < size_ ? keys_[i * warp_size + lane_id()] : key<T>::last();
+    }
   }
 
   template <int Count>
@@ -189,8 +190,9 @@ class key_buffer {
 template <class T>
 RAGGED3D_DEVICE void pad_row(const neighbor_rows<T>& out, std::uint32_t row, std::uint32_t found) {
 #pragma unroll 1
-  for (std::int64_t i = found + lane_id(); i < out.length(row); i += warp_size)
+  for (std::int64_t i = found + lane_id(); i < out.length(row); i += warp_size) {
     out.store(out.begin(row) + i, no_row, 0, 0);
+  }
   if (lane_id() == 0) out.store_count(row, found);
 }
 

@@ -97,8 +97,9 @@ RAGGED3D_DEVICE void build_levels(grid_team& team, const tree<T>& index, std::ui
     __syncthreads();
     const auto parents = team.scan(below.words(), 1, scratch.parent_sums,
                                    [&](std::uint32_t word) { return __popc(scratch.words[word].parents); });
-    for (std::uint32_t word = first_word; word < own.end; word += warps)
+    for (std::uint32_t word = first_word; word < own.end; word += warps) {
       make_nodes(index, below, scratch.words, word, parents);
+    }
     if (parents.total == 0) return;
     if (team.is_first_thread()) below.parent_depths[parents.total] = item_boundary;
     team.sync();

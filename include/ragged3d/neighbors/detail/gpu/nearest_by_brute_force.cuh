@@ -88,8 +88,9 @@ class brute_force_search {
         found_.append(candidate, (near != 0) & (candidate < worst) & (candidate.row != excluded_row));
         if (found_.size() > buffer::capacity - warp_size) worst = found_.keep_least(k_, warp_size / 4);
       }
-      if (first + per_lane * warp_size < rows.size() && found_.size() >= k_)
+      if (first + per_lane * warp_size < rows.size() && found_.size() >= k_) {
         worst = found_.keep_least(k_, warp_size / 4);
+      }
     }
     found_.sort_and_keep(k_);
     return found_;

@@ -91,8 +91,8 @@ class lane_lists {
   }
 
   RAGGED3D_DEVICE void scan(const node<T>& leaf, std::uint32_t lanes) {
+    // Most leaves that overlap the points measured first are left with little or nothing.
     range points{leaf.first(), leaf.first() + leaf.count()};
-
     if (points.begin >= measured_first_.begin) points.begin = greater(points.begin, measured_first_.end);
     if (points.end <= measured_first_.end) points.end = lesser(points.end, measured_first_.begin);
     if (points.begin < points.end) measure(points, lanes);
@@ -115,8 +115,9 @@ class lane_lists {
       const std::uint32_t row = from_lane(own_.row, owner);
       const std::uint32_t base = from_lane(own_base, owner);
       const entry neighbor = shared_.entries[slot * columns + owner];
-      if (row < job_.queries.rows && slot >= unused_)
+      if (row < job_.queries.rows && slot >= unused_) {
         out.store(row * out.k + (slot - unused_), neighbor.row, neighbor.distance, base);
+      }
     }
   }
 
@@ -185,8 +186,9 @@ class lane_lists {
     }
     if (job_.rule.exclude_self) {
 #pragma unroll
-      for (key<T>& candidate : fresh)
+      for (key<T>& candidate : fresh) {
         candidate.distance = candidate.row == own_.row ? unreachable<T> : candidate.distance;
+      }
     }
     apply(sorting_network<batch>{}, fresh);
     // The lesser of opposite pairs are the keys to keep, rising and then falling.
@@ -217,7 +219,7 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_lane_
                     const deferred_packets deferred) {
   using lists_type = lane_lists<T, Norm, Length>;
   __shared__ typename lists_type::shared_storage shared[tuning::warps_per_block];
-  if (job.queries.is_unneeded()) return;
+
   const std::uint32_t start = packet_start(warp_size);
   const query<T> own = load_packet(job, start, warp_size);
   lists_type lists(job, norm, own, static_cast<int>(out.k), effort, shared[warp_in_block()]);

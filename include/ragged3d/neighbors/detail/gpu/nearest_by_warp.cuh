@@ -51,8 +51,9 @@ class warp_list {
   [[nodiscard]] RAGGED3D_DEVICE key<T> worst() const { return worst_; }
 
   [[nodiscard]] RAGGED3D_DEVICE bits_t<T> gap(const node<T>& target) const {
-    if (Filters && floor_.distance != 0 && greatest_distance(norm_, target.bounds, own_.at) < floor_.distance)
+    if (Filters && floor_.distance != 0 && greatest_distance(norm_, target.bounds, own_.at) < floor_.distance) {
       return unreachable<T>;
+    }
     return gap_to(norm_, target, own_.at, Filters && job_.rule.ignore_query_point);
   }
 
@@ -60,8 +61,9 @@ class warp_list {
     const point<T> p = load_lane_point(job_.index, first, count);
     const key<T> candidate{static_cast<std::uint32_t>(p.row), distance(norm_, p.at, own_.at)};
     bool is_hit = (lane_id() < count) & (candidate < worst_) & (candidate.row != excluded_row_);
-    if constexpr (Filters)
+    if constexpr (Filters) {
       is_hit &= !(candidate < floor_) && !(job_.rule.ignore_query_point && coincide(p.at, own_.at));
+    }
     found_.append(candidate, is_hit);
     if (found_.size() > most_held_) {
       most_held_ = most_held_with_bound();

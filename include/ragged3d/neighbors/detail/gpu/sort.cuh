@@ -209,8 +209,9 @@ class cloud_sorter {
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t final_position(std::uint32_t position, const arrival& arrived) const {
     if (!has_moved_) return position;
     std::uint32_t destination = arrived.run.begin;
-    for (std::uint32_t i = arrived.run.begin; i < arrived.run.end; ++i)
+    for (std::uint32_t i = arrived.run.begin; i < arrived.run.end; ++i) {
       destination += scratch_.placed[i].row < arrived.row ? 1 : 0;
+    }
     return destination;
   }
 

@@ -30,6 +30,7 @@ inline constexpr std::uint32_t fine_cells_per_point = 3;
 
 /// With more than these queries the build is soon repaid, so brute force is only for items half as large.
 inline constexpr std::uint32_t few_brute_force_queries = 1U << 17U;
+
 /// Brute force gives a warp several queries, as far as that leaves this many warps for each multiprocessor.
 inline constexpr std::uint32_t least_brute_force_warps = 32;
 inline constexpr std::uint32_t most_brute_force_warp_queries = 16;

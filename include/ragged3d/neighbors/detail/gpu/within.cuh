@@ -63,8 +63,9 @@ class ball_tester {
           const point<T>& p = points[step * step_per_lane + i];
           const key<T> candidate{static_cast<std::uint32_t>(p.row), distance(norm_, p.at, around.center)};
           bool is_hit = candidate.distance <= around.bound;
-          if constexpr (Filters)
+          if constexpr (Filters) {
             is_hit &= candidate.row != excluded_row && !(rule_.ignore_query_point && coincide(p.at, around.center));
+          }
           take(step, candidate, is_hit);
         }
       }
