@@ -14,9 +14,6 @@ struct cloud {
   std::vector<std::int64_t> splits;  ///< Empty for a single item.
 
   [[nodiscard]] std::int64_t rows() const { return static_cast<std::int64_t>(values.size()) / columns; }
-  [[nodiscard]] std::vector<std::int64_t> row_splits() const {
-    return splits.empty() ? std::vector<std::int64_t>{0, rows()} : splits;
-  }
 };
 
 }  // namespace examples
