@@ -4,6 +4,8 @@ target_link_libraries(ragged3d-quickstart PRIVATE ragged3d::ragged3d)
 if(with_cuda)
   add_executable(ragged3d-quickstart-cuda quickstart.cu)
   target_link_libraries(ragged3d-quickstart-cuda PRIVATE ragged3d::cuda)
+  add_executable(ragged3d-pillars pillars.cu)
+  target_link_libraries(ragged3d-pillars PRIVATE ragged3d::cuda ragged3d_example_data)
 endif()
 
 add_executable(ragged3d-run run.cpp)

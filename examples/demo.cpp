@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "support/lidar_scene.hpp"
-#include "support/timed_search.hpp"
+#include "support/timed_operators.hpp"
 
 namespace {
 
@@ -18,16 +18,16 @@ struct answers {
 };
 
 answers search_and_report(const char* name, const examples::settings& how, const examples::cloud<float>& sweep) {
-  ragged3d::radius_options unsorted;
-  answers found{examples::timed_knn(how, sweep, sweep, {k}),
-                examples::timed_radius_search(how, sweep, sweep, radius, unsorted)};
+  answers found = examples::with_operators<float>(how, [&](auto operators) {
+    return answers{operators.knn(how, sweep, sweep, {k}), operators.radius_search(how, sweep, sweep, radius, {})};
+  });
   const auto points = static_cast<double>(sweep.rows());
   double reach = 0;
   for (std::int64_t row = 0; row < sweep.rows(); ++row) reach += std::sqrt(found.nearest.distances[row * k + k - 1]);
   std::printf("%s\n", name);
   std::printf("  knn, k = 16      %8.3f ms   the 16th neighbour is %.3f m away on average\n",
-              found.nearest.milliseconds, reach / points);
-  std::printf("  radius 0.3 m     %8.3f ms   %.1f neighbours a point\n", found.within.milliseconds,
+              found.nearest.spent.milliseconds, reach / points);
+  std::printf("  radius 0.3 m     %8.3f ms   %.1f neighbours a point\n", found.within.spent.milliseconds,
               static_cast<double>(found.within.row_splits.back()) / points);
   return found;
 }

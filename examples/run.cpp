@@ -14,7 +14,7 @@
 #include "support/arguments.hpp"
 #include "support/cloud_files.hpp"
 #include "support/npy.hpp"
-#include "support/timed_search.hpp"
+#include "support/timed_operators.hpp"
 
 namespace {
 
@@ -23,7 +23,9 @@ using examples::cloud;
 
 constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--queries Q] --k K --out DIR
        ragged3d-run radius --points P [--queries Q] --radius R [--metric l1|l2|linf] [--ignore-query-point] --out DIR
-Both take [--splits S] [--query-splits S] [--device cpu|cuda] [--threads N] [--repeat N].
+       ragged3d-run voxelize --points P --voxel-size X,Y,Z [--range X0,Y0,Z0,X1,Y1,Z1] [--max-points N]
+                           [--max-voxels N] --out DIR
+All take [--splits S] [--device cpu|cuda] [--threads N] [--repeat N], and the searches [--query-splits S].
 Points are .npy (float32 or float64) or KITTI .bin. Results are written as DIR/NAME.npy.
 )";
 
@@ -34,7 +36,7 @@ struct results {
 
 arguments read_arguments(int argc, char** argv, std::vector<const char*> valued,
                          const std::vector<const char*>& switches) {
-  valued.insert(valued.end(), {"points", "queries", "out", "splits", "query-splits", "device", "threads", "repeat"});
+  valued.insert(valued.end(), {"points", "out", "splits", "device", "threads", "repeat"});
   return {argc - 1, argv + 1, valued, switches};
 }
 
@@ -65,17 +67,17 @@ std::optional<cloud<T>> read_queries(const arguments& given, const cloud<T>& poi
   return std::move(*queries);
 }
 
-/// Calls search(settings, points, queries) in the points' type, and writes what it returns.
-template <class Search>
-void run_search(const arguments& given, const Search& search) {
+/// Calls job(the device's operators, settings, points) in the points' type, and writes what it returns.
+template <class Job>
+void run_job(const arguments& given, const Job& job) {
   const examples::settings how = settings_from(given);
   const std::filesystem::path out = given.text("out");
   examples::any_cloud file = examples::read_cloud(given.text("points"));
   const results found = std::visit(
       [&](auto& points) {
         if (given.has("splits")) points.splits = examples::read_splits(given.text("splits"));
-        const auto queries = read_queries(given, points);
-        return search(how, points, queries ? *queries : points);
+        using T = typename decltype(points.values)::value_type;
+        return examples::with_operators<T>(how, [&](auto operators) { return job(operators, how, points); });
       },
       file);
 
@@ -99,7 +101,7 @@ void run_search(const arguments& given, const Search& search) {
 
 template <class T>
 results results_of(examples::neighbors<T>& found, const std::vector<std::int64_t>& shape) {
-  results all{{}, found.milliseconds};
+  results all{{}, found.spent.milliseconds};
   all.arrays.emplace_back("indices", examples::npy_array{shape, std::move(found.indices)});
   all.arrays.emplace_back("distances", examples::npy_array{shape, std::move(found.distances)});
   return all;
@@ -107,8 +109,10 @@ results results_of(examples::neighbors<T>& found, const std::vector<std::int64_t
 
 void run_knn(const arguments& given) {
   const std::int64_t k = given.integer("k", 0, INT32_MAX);
-  run_search(given, [&](const examples::settings& how, const auto& points, const auto& queries) {
-    auto found = examples::timed_knn(how, points, queries, {k});
+  run_job(given, [&](auto operators, const examples::settings& how, const auto& points) {
+    const auto own_queries = read_queries(given, points);
+    const auto& queries = own_queries ? *own_queries : points;
+    auto found = operators.knn(how, points, queries, {k});
     return results_of(found, {queries.rows(), k});
   });
 }
@@ -118,10 +122,56 @@ void run_radius(const arguments& given) {
   ragged3d::radius_options options;
   if (given.has("metric")) options.metric = static_cast<ragged3d::metric>(given.choice("metric", {"l1", "l2", "linf"}));
   options.ignore_query_point = given.has("ignore-query-point");
-  run_search(given, [&](const examples::settings& how, const auto& points, const auto& queries) {
-    auto found = examples::timed_radius_search(how, points, queries, radius, options);
+  run_job(given, [&](auto operators, const examples::settings& how, const auto& points) {
+    const auto own_queries = read_queries(given, points);
+    const auto& queries = own_queries ? *own_queries : points;
+    auto found = operators.radius_search(how, points, queries, radius, options);
     results all = results_of(found, {found.row_splits.back()});
     all.arrays.emplace_back("row_splits", examples::npy_array{{queries.rows() + 1}, std::move(found.row_splits)});
+    return all;
+  });
+}
+
+/// An option with `groups` times a number for each axis of the points.
+std::vector<double> per_axis(const arguments& given, const std::string& name, std::size_t dims, std::size_t groups) {
+  std::vector<double> values = given.numbers(name);
+  if (values.size() == dims * groups) return values;
+  throw std::runtime_error("--" + name + " needs " + std::to_string(dims * groups) + " numbers for points with " +
+                           std::to_string(dims) + " coordinates, not " + std::to_string(values.size()));
+}
+
+ragged3d::voxel_options voxel_options_from(const arguments& given, int dims) {
+  ragged3d::voxel_options options;
+  std::copy_n(per_axis(given, "voxel-size", dims, 1).begin(), dims, options.grid.size.begin());
+  if (given.has("range")) {
+    const std::vector<double> corners = per_axis(given, "range", dims, 2);
+    ragged3d::voxel_range& range = options.grid.range.emplace();
+    std::copy_n(corners.begin(), dims, range.min.begin());
+    std::copy_n(corners.begin() + dims, dims, range.max.begin());
+  }
+  // As in mmcv, -1 is no cap.
+  const auto cap = [&](const char* name) {
+    const std::int64_t value = given.has(name) ? given.integer(name, -1, INT32_MAX) : -1;
+    return value == -1 ? std::nullopt : std::optional{value};
+  };
+  options.max_points = cap("max-points");
+  options.max_voxels = cap("max-voxels");
+  return options;
+}
+
+void run_voxelize(const arguments& given) {
+  run_job(given, [&](auto operators, const examples::settings& how, const auto& points) {
+    const ragged3d::voxel_options options = voxel_options_from(given, points.dims);
+    auto found = operators.hard_voxelize(how, points, options);
+    const std::int64_t voxels = found.row_splits.back();
+    const auto splits = static_cast<std::int64_t>(found.row_splits.size());
+    const std::int64_t length =
+        options.max_points.value_or(voxels == 0 ? 0 : *std::max_element(found.counts.begin(), found.counts.end()));
+    results all{{}, found.spent.milliseconds};
+    all.arrays.emplace_back("voxels", examples::npy_array{{voxels, length, points.columns}, std::move(found.features)});
+    all.arrays.emplace_back("coords", examples::npy_array{{voxels, points.dims}, std::move(found.coords)});
+    all.arrays.emplace_back("counts", examples::npy_array{{voxels}, std::move(found.counts)});
+    all.arrays.emplace_back("row_splits", examples::npy_array{{splits}, std::move(found.row_splits)});
     return all;
   });
 }
@@ -132,11 +182,13 @@ void run(int argc, char** argv) {
   if (std::any_of(words.begin(), words.end(), asks_for_help)) {
     std::fputs(usage, stdout);
   } else if (!words.empty() && words[0] == "knn") {
-    run_knn(read_arguments(argc, argv, {"k"}, {}));
+    run_knn(read_arguments(argc, argv, {"queries", "query-splits", "k"}, {}));
   } else if (!words.empty() && words[0] == "radius") {
-    run_radius(read_arguments(argc, argv, {"radius", "metric"}, {"ignore-query-point"}));
+    run_radius(read_arguments(argc, argv, {"queries", "query-splits", "radius", "metric"}, {"ignore-query-point"}));
+  } else if (!words.empty() && words[0] == "voxelize") {
+    run_voxelize(read_arguments(argc, argv, {"voxel-size", "range", "max-points", "max-voxels"}, {}));
   } else {
-    throw std::runtime_error("the command must be knn or radius; see --help");
+    throw std::runtime_error("the command must be knn, radius or voxelize; see --help");
   }
 }
 

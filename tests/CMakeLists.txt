@@ -11,7 +11,9 @@ target_link_libraries(ragged3d_test_support PUBLIC Catch2::Catch2 ragged3d::ragg
 
 # The operators' tests are compiled once, and linked with each back end.
 add_library(ragged3d_operator_tests OBJECT neighbors/arguments.cpp neighbors/hard_inputs.cpp neighbors/index.cpp
-            neighbors/knn.cpp neighbors/memory.cpp neighbors/radius_search.cpp neighbors/scans.cpp)
+            neighbors/knn.cpp neighbors/memory.cpp neighbors/radius_search.cpp neighbors/scans.cpp
+            voxels/arguments.cpp voxels/hard_inputs.cpp voxels/memory.cpp voxels/pooling.cpp voxels/scans.cpp
+            voxels/voxelize.cpp)
 target_link_libraries(ragged3d_operator_tests PUBLIC ragged3d_test_support)
 
 function(add_backend name)
@@ -26,7 +28,7 @@ function(add_run name backend)
 endfunction()
 
 add_backend(cpu support/cpu_backend.cpp core/allocators.cpp core/executors.cpp core/status.cpp neighbors/cpu_only.cpp
-            interop/eigen.cpp interop/executors.cpp)
+            voxels/cpu_only.cpp interop/eigen.cpp interop/executors.cpp)
 target_link_libraries(ragged3d-tests-cpu PRIVATE Eigen3::Eigen)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(ragged3d-tests-cpu PRIVATE OpenMP::OpenMP_CXX)
@@ -53,7 +55,7 @@ endforeach()
 add_run(cpu.adapters cpu [adapters])
 
 if(with_cuda)
-  add_backend(cuda support/cuda_backend.cu neighbors/cuda_only.cu interop/thrust.cu)
+  add_backend(cuda support/cuda_backend.cu neighbors/cuda_only.cu voxels/cuda_only.cu interop/thrust.cu)
   target_link_libraries(ragged3d-tests-cuda PRIVATE ragged3d::cuda)
   add_run(cuda cuda)
   add_run(cuda.scans cuda [scans])
@@ -66,6 +68,7 @@ if(with_cuda)
     target_compile_options(ragged3d-tests-cuda-fast-math PRIVATE --use_fast_math)
     set_target_properties(ragged3d-tests-cuda-fast-math PROPERTIES CUDA_ARCHITECTURES 75-virtual)
     add_run(cuda-fast-math cuda-fast-math ~[denormals]~[.])
+    add_run(cuda-fast-math.scans cuda-fast-math [scans])
 
     add_executable(ragged3d-tests-wrong-gpu packaging/wrong_gpu.cu)
     target_link_libraries(ragged3d-tests-wrong-gpu PRIVATE ragged3d::cuda ragged3d_example_data)
@@ -81,4 +84,8 @@ if(RAGGED3D_BUILD_EXAMPLES)
   add_run(examples examples)
   set_tests_properties(examples PROPERTIES ENVIRONMENT RAGGED3D_RUN=$<TARGET_FILE:ragged3d-run>)
   add_test(NAME demo COMMAND ragged3d-demo)
+  if(with_cuda)
+    add_test(NAME pillars COMMAND ragged3d-pillars)
+    set_tests_properties(pillars PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
 endif()

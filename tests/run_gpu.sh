@@ -28,6 +28,8 @@ start tests "$tests"
 start scans "$tests" "[scans]"
 start huge "$tests" "[huge]"
 start fast-math "$bin/ragged3d-tests-cuda-fast-math" "~[denormals]~[.]"
+start fast-math-scans "$bin/ragged3d-tests-cuda-fast-math" "[scans]"
+start pillars "$bin/ragged3d-pillars"
 start wrong-gpu "$bin/ragged3d-tests-wrong-gpu"
 wait
 

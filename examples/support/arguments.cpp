@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 #include <stdexcept>
 
 namespace examples {
@@ -54,6 +55,15 @@ double arguments::number(const std::string& name) const {
   double value = 0;
   if (!parse(text(name), value)) reject(name, "a number", text(name));
   return value;
+}
+
+std::vector<double> arguments::numbers(const std::string& name) const {
+  std::vector<double> values;
+  std::istringstream list(text(name) + ",");
+  for (std::string each; std::getline(list >> std::ws, each, ',');) {
+    if (!parse(each, values.emplace_back())) reject(name, "numbers separated by commas", text(name));
+  }
+  return values;
 }
 
 std::int64_t arguments::integer(const std::string& name, std::int64_t least, std::int64_t most) const {

@@ -18,6 +18,7 @@ class arguments {
   // Each of these requires the option.
   [[nodiscard]] const std::string& text(const std::string& name) const;
   [[nodiscard]] double number(const std::string& name) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& name) const;  ///< Separated by commas.
   [[nodiscard]] std::int64_t integer(const std::string& name, std::int64_t least, std::int64_t most) const;
 
   /// Which of `choices` the option names.

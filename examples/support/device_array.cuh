@@ -14,6 +14,13 @@ inline void throw_if_failed(cudaError_t result) {
   if (result != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(result));
 }
 
+/// Empty if it can.
+inline std::string why_cuda_cannot_run() {
+  int devices = 0;
+  const cudaError_t result = cudaGetDeviceCount(&devices);
+  return result == cudaSuccess ? "" : std::string("no usable GPU (") + cudaGetErrorString(result) + ")";
+}
+
 /// Device memory that is kept when it shrinks and is never filled, as a framework's caching allocator would give it.
 template <class T>
 class device_array {

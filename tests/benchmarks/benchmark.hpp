@@ -2,26 +2,28 @@
 
 // What a family of operators needs to join the benchmark: it lists its jobs, each with its contenders.
 
-#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "clouds.hpp"
-#include "support/timed_search.hpp"
+#include "support/timed_operators.hpp"
 
 namespace benchmark {
 
 struct measurement {
-  double milliseconds = 0;
-  std::size_t scratch_bytes = 0;
-  /// A number for each query, in which contenders must agree. Empty if nobody will compare it.
+  examples::cost spent;
+  /// Numbers in which contenders must agree. Empty if nobody will compare them.
   std::vector<double> answer;
+  /// For a job that memory should bound: its inputs and outputs, each counted once.
+  std::int64_t moved_bytes = 0;
 };
 
 struct contender {
   std::string name;
   std::function<measurement(const examples::settings&)> run;
+  double tolerance = 1e-5;  ///< Of each number in its answer, relative to ours.
 };
 
 struct job {
@@ -32,5 +34,8 @@ struct job {
 };
 
 std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu);
+
+/// `python` is an interpreter that has mmcv, or empty.
+std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 
 }  // namespace benchmark

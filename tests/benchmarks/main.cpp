@@ -13,16 +13,17 @@ namespace {
 
 constexpr const char* usage =
     R"(usage: ragged3d-benchmark [--device cpu|cuda] [--clouds DIR] [--only TEXT] [--skip TEXT]
-                          [--threads N] [--simd portable|avx2|avx512] [--repeat N] [--no-peers]
+                          [--threads N] [--simd portable|avx2|avx512] [--repeat N] [--no-peers] [--python PATH]
 Runs the jobs whose names contain --only and do not contain --skip, on the CPU and on the GPU if there is one.
 DIR holds NAME.points.npy and NAME.splits.npy for each cloud. Without it, clouds of about those sizes are generated.
+PATH is a Python interpreter with mmcv, which then joins the peers on the CPU.
 )";
 
 /// Peers fuse multiplies and adds, so a distance may differ by rounding, and a rare point on a radius may change sides.
-bool agree(const std::vector<double>& ours, const std::vector<double>& theirs) {
+bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, double tolerance) {
   if (ours.size() != theirs.size()) return false;
   std::size_t different = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) different += std::abs(ours[i] - theirs[i]) <= 1e-5 * ours[i] ? 0 : 1;
+  for (std::size_t i = 0; i < ours.size(); ++i) different += std::abs(ours[i] - theirs[i]) <= tolerance * ours[i] ? 0 : 1;
   return different <= ours.size() / 1000;
 }
 
@@ -35,22 +36,26 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
   std::printf("%-36s %10s %14s   %s\n", "job", "ms", "scratch bytes", "peers: ms (times ours)");
   std::map<std::string, double> times;
   bool all_agree = true;
-  for (benchmark::job& job : benchmark::search_jobs(clouds, how.on_gpu)) {
+  std::vector<benchmark::job> jobs = benchmark::search_jobs(clouds, how.on_gpu);
+  for (benchmark::job& job : benchmark::voxel_jobs(clouds, how.on_gpu, given.has("python") ? given.text("python") : "")) {
+    jobs.push_back(std::move(job));
+  }
+  for (benchmark::job& job : jobs) {
     if ((given.has("only") && !names("only", job.name)) || (given.has("skip") && names("skip", job.name))) continue;
     if (given.has("no-peers")) job.peers.clear();
-    how.fetches_neighbors = !job.peers.empty();
+    how.fetches_results = !job.peers.empty();
     const benchmark::measurement ours = job.run(how);
-    times[job.name] = ours.milliseconds;
-    std::printf("%-36s %10.3f %14zu", job.name.c_str(), ours.milliseconds, ours.scratch_bytes);
+    const double time = times[job.name] = ours.spent.milliseconds;
+    std::printf("%-36s %10.4f %14zu", job.name.c_str(), time, ours.spent.scratch_bytes);
+    if (ours.moved_bytes != 0) std::printf("   %.0f GB/s", static_cast<double>(ours.moved_bytes) / time / 1e6);
     for (const benchmark::contender& peer : job.peers) {
       const benchmark::measurement theirs = peer.run(how);
-      const bool agrees = agree(ours.answer, theirs.answer);
-      std::printf("   %s %.3f (%.1fx)%s", peer.name.c_str(), theirs.milliseconds,
-                  theirs.milliseconds / ours.milliseconds, agrees ? "" : " DISAGREES");
+      const bool agrees = agree(ours.answer, theirs.answer, peer.tolerance);
+      std::printf("   %s %.3f (%.1fx)%s", peer.name.c_str(), theirs.spent.milliseconds, theirs.spent.milliseconds / time, agrees ? "" : " DISAGREES");
       all_agree &= agrees;
     }
     if (times.count(job.clean_job) != 0) {
-      std::printf("   %.2f of %s", ours.milliseconds / times[job.clean_job], job.clean_job.c_str());
+      std::printf("   %.2f of %s", time / times[job.clean_job], job.clean_job.c_str());
     }
     std::printf("\n");
     std::fflush(stdout);
@@ -82,7 +87,7 @@ bool run(const examples::arguments& given) {
 
 int main(int argc, char** argv) {
   try {
-    const examples::arguments given(argc, argv, {"device", "clouds", "only", "skip", "threads", "simd", "repeat"},
+    const examples::arguments given(argc, argv, {"device", "clouds", "only", "skip", "threads", "simd", "repeat", "python"},
                                     {"no-peers", "help"});
     if (given.has("help")) return std::fputs(usage, stdout) < 0 ? 1 : 0;
     return run(given) ? 0 : 1;

@@ -17,8 +17,8 @@ class search_list {
     job& added = add(points, queries, "/knn/" + std::to_string(k), clean);
     added.run = bind(points, queries, k,
                      [](const examples::settings& how, const cloud& in, const cloud& from, std::int64_t count) {
-                       const examples::neighbors<float> found = examples::timed_knn(how, in, from, {count});
-                       return measurement{found.milliseconds, found.scratch_bytes, last_column(found.distances, count)};
+                       const examples::neighbors<float> found = examples::with_operators<float>(how, [&](auto operators) { return operators.knn(how, in, from, {count}); });
+                       return measurement{found.spent, last_column(found.distances, count)};
                      });
 #ifdef RAGGED3D_WITH_NANOFLANN
     if (!on_gpu_ && clean.empty()) added.peers.push_back({"nanoflann", bind(points, queries, k, nanoflann_knn)});
@@ -32,9 +32,9 @@ class search_list {
     job& added = add(points, queries, suffix.str(), clean);
     added.run = bind(
         points, queries, radius, [options](examples::settings how, const cloud& in, const cloud& from, float reach) {
-          how.fetches_neighbors = false;
-          const examples::neighbors<float> found = examples::timed_radius_search(how, in, from, reach, options);
-          return measurement{found.milliseconds, found.scratch_bytes, row_lengths(found.row_splits)};
+          how.fetches_results = false;
+          const examples::neighbors<float> found = examples::with_operators<float>(how, [&](auto operators) { return operators.radius_search(how, in, from, reach, options); });
+          return measurement{found.spent, row_lengths(found.row_splits)};
         });
     if (!clean.empty() || options.sorted) return;
 #ifdef RAGGED3D_WITH_NANOFLANN

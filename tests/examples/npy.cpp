@@ -1,6 +1,6 @@
 #include "support/npy.hpp"
 
-#include "examples/scratch_folder.hpp"
+#include "examples/files.hpp"
 #include "support/random_clouds.hpp"
 
 using namespace testing;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "examples/scratch_folder.hpp"
+#include "examples/files.hpp"
 #include "support/npy.hpp"
 
 using namespace testing;
@@ -59,6 +59,22 @@ TEST_CASE("radius takes separate queries in double, a metric, and ignores the qu
   CHECK(user.load<std::int64_t>("row_splits", "(3,)") == std::vector<std::int64_t>{0, 1, 1});
 }
 
+TEST_CASE("voxelize writes all the columns, coordinates as z, y, x, counts and the voxels' row splits") {
+  const shell user;
+  user.save("p.npy", {4, 4}, std::vector<float>{0, 0, 1, 7, -1, 0, 0, 8, 0, 0, 1.5, 9, 0, 0, 1, 10});
+  user.save("s.npy", {3}, std::vector<std::int64_t>{0, 3, 4});
+  const std::string command = "voxelize --points p.npy --splits s.npy --out out --voxel-size 1,1,1 ";
+  REQUIRE(user.run(command + "--range -1,-1,-1,2,2,2 --max-points 2 --max-voxels 1"));
+  CHECK(user.load<float>("voxels", "(2, 2, 4)") == std::vector<float>{0, 0, 1, 7, 0, 0, 1.5, 9, 0, 0, 1, 10, 0, 0, 0, 0});
+  CHECK(user.load<std::int32_t>("coords", "(2, 3)") == std::vector<std::int32_t>{2, 1, 1, 2, 1, 1});
+  CHECK(user.load<std::int32_t>("counts", "(2,)") == std::vector<std::int32_t>{2, 1});
+  CHECK(user.load<std::int64_t>("row_splits", "(3,)") == std::vector<std::int64_t>{0, 1, 2});
+
+  REQUIRE(user.run(command + "--max-points -1"));
+  CHECK(user.load<float>("voxels", "(3, 2, 4)")[11] == 8);
+  CHECK(user.load<std::int32_t>("coords", "(3, 3)")[5] == -1);
+}
+
 TEST_CASE("a KITTI scan is read as x, y, z, reflectance") {
   const shell user;
   const float scan[] = {0, 0, 0, 50, 0, 0, 2, 0};
@@ -83,6 +99,7 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
   user.save("xyz.npy", {1, 3}, std::vector<float>{1, 2, 3});
   user.save("falling.npy", {3}, std::vector<std::int64_t>{0, 3, 2});
   const std::string knn = "knn --k 1 --out out --points ";
+  const std::string voxelize = "voxelize --out out --points points.npy --voxel-size ";
   const std::pair<std::string, std::string> cases[] = {
       {knn + "cut.npy", "cut.npy: the file is truncated"},
       {knn + "cut.bin", "truncated"},
@@ -108,7 +125,16 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
       {"knn --points points.npy --k 1", "--out is required"},
       {"radius --points points.npy --out out --radius 0", "radius: it must be above 0"},
       {"radius --points points.npy --out out --radius 0,5", "--radius must be a number"},
-      {"", "knn or radius"}};
+      {voxelize + "1,1,1", "--voxel-size needs 2 numbers for points with 2 coordinates, not 3"},
+      {voxelize + "1,", "numbers separated by commas"},
+      {voxelize + "'1;1'", "numbers separated by commas"},
+      {voxelize + "1,0", "voxel size must be finite and above 0"},
+      {voxelize + "1,1 --range 0,0,4", "--range needs 4 numbers"},
+      {voxelize + "1,1 --range 0,4,4,4", "grid.range: it is empty"},
+      {voxelize + "1e-20,1", "does not fit int32"},
+      {voxelize + "1,1 --max-points -2", "--max-points must be a whole number"},
+      {voxelize + "1,1 --queries points.npy", "unknown option --queries"},
+      {"", "knn, radius or voxelize"}};
   for (const auto& [arguments, cause] : cases) {
     INFO(arguments);
     CHECK_FALSE(user.run(arguments));

@@ -5,38 +5,7 @@
 #include "support/searches.hpp"
 
 using namespace testing;
-using examples::throw_if_failed;
 using ragged3d::status_code;
-
-namespace {
-
-/// Records work on the test stream once, to be replayed.
-class graph {
- public:
-  template <class Work>
-  explicit graph(const Work& work) {
-    cudaGraph_t recorded = nullptr;
-    throw_if_failed(cudaStreamBeginCapture(test_stream(), cudaStreamCaptureModeGlobal));
-    work();
-    throw_if_failed(cudaStreamEndCapture(test_stream(), &recorded));
-    throw_if_failed(cudaGraphInstantiateWithFlags(&ready_, recorded, 0));
-    cudaGraphDestroy(recorded);
-  }
-  ~graph() { cudaGraphExecDestroy(ready_); }
-  void replay() const { throw_if_failed(cudaGraphLaunch(ready_, test_stream())); }
-
- private:
-  cudaGraphExec_t ready_ = nullptr;
-};
-
-template <class T>
-std::vector<T> read_part(const T* from, std::int64_t count) {
-  std::vector<T> values(count);
-  copy_bytes(values.data(), from, values.size() * sizeof(T));
-  return values;
-}
-
-}  // namespace
 
 TEST_CASE("one captured graph serves frames of any size", "[graph]") {
   constexpr std::int64_t capacity = 300'000;

@@ -3,25 +3,6 @@
 #include "support/searches.hpp"
 
 using namespace testing;
-using ragged3d::status_code;
-
-namespace {
-
-/// An arena of exactly `bytes`, at an odd address.
-class exact_arena final : public scratch_source {
- public:
-  explicit exact_arena(std::size_t bytes) : block_(static_cast<std::int64_t>(bytes)), arena_(block_.data(), bytes) {}
-  void* allocate(std::size_t bytes, std::size_t alignment) override { return arena_.allocate(bytes, alignment); }
-  void deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
-    arena_.deallocate(block, bytes, alignment);
-  }
-
- private:
-  buffer<char> block_;
-  ragged3d::arena_allocator arena_;
-};
-
-}  // namespace
 
 TEST_CASE("an arena of the workspace size serves call after call") {
   dice random(GENERATE(range(0, 12)));
@@ -64,14 +45,6 @@ TEST_CASE("a failure of the n-th request is reported, leaks nothing, and the nex
   scene<float> world(random_cloud<float>(random, spread::uniform, {300}));
   const bool throws = world.scratch.throws = GENERATE(false, true);
   const int failing = world.scratch.failing_request = GENERATE(1, 2, 3);
-  const auto require_failure = [&](const char* argument, const auto& call) {
-    if (throws) {
-      REQUIRE_THROWS_AS(call(), checked_scratch::failure);
-    } else {
-      require_error(call(), status_code::out_of_memory, argument);
-    }
-    CHECK(world.scratch.has_all_back());
-  };
 
   // The exact form asks for scratch, then indices, then distances.
   radius_buffers<float> within(300);
@@ -79,7 +52,7 @@ TEST_CASE("a failure of the n-th request is reported, leaks nothing, and the nex
   const auto fail = [&](std::int64_t /*count*/) { return throws ? throw checked_scratch::failure{} : nullptr; };
   if (failing == 2) outputs.indices = fail;
   if (failing == 3) outputs.distances = fail;
-  require_failure(failing == 1   ? "allocator"
+  require_out_of_memory(world.scratch, failing == 1   ? "allocator"
                   : failing == 2 ? "outputs.indices"
                                  : "outputs.distances",
                   [&] { return world.ops.radius_search(world.target(), world.query_view, 0.2, {}, outputs); });
@@ -87,11 +60,11 @@ TEST_CASE("a failure of the n-th request is reported, leaks nothing, and the nex
   // Every other call makes one request.
   const knn_buffers<float> nearest(300, 2);
   world.scratch.failing_request = world.scratch.requests + 1;
-  require_failure("allocator", [&] { return world.ops.knn(world.target(), world.query_view, {2}, nearest.outputs()); });
+  require_out_of_memory(world.scratch, "allocator", [&] { return world.ops.knn(world.target(), world.query_view, {2}, nearest.outputs()); });
   CHECK(nearest.is_unwritten());
   const buffer<char> block(static_cast<std::int64_t>(world.ops.index_size(world.on_points.view)));
   world.scratch.failing_request = world.scratch.requests + 1;
-  require_failure("allocator", [&] {
+  require_out_of_memory(world.scratch, "allocator", [&] {
     return world.ops.build_index(world.on_points.view, block.data(), static_cast<std::size_t>(block.size()),
                                  world.index);
   });

@@ -1,27 +1,10 @@
 // Real scans and Open3D's outputs, from RAGGED3D_DATA_DIR.
 
-#include <cstdlib>
-#include <filesystem>
+#include "support/scans.hpp"
 
-#include "support/cloud_files.hpp"
-#include "support/npy.hpp"
 #include "support/searches.hpp"
 
 using namespace testing;
-
-namespace {
-
-std::filesystem::path data_dir() {
-  const char* const directory = std::getenv("RAGGED3D_DATA_DIR");
-  return directory != nullptr ? directory : "";
-}
-
-template <class T>
-cloud<T> scan(const std::string& name) {
-  return std::get<cloud<T>>(examples::read_cloud(data_dir() / "data" / (name + ".npy")));
-}
-
-}  // namespace
 
 TEST_CASE("radius search counts what Open3D counts", "[.][scans]") {
   scene<float> sweep(scan<float>("nuscenes_sweep"));
@@ -35,8 +18,7 @@ TEST_CASE("radius search counts what Open3D counts", "[.][scans]") {
       for (const auto& list : sweep.radius_search(0.25, {metric, false, ignores})) {
         counts.push_back(static_cast<std::int32_t>(list.size()));
       }
-      CHECK((counts == std::get<std::vector<std::int32_t>>(
-                           examples::read_npy(data_dir() / "conformance" / "radius" / file).values)));
+      CHECK((counts == peers_output<std::int32_t>("radius", file)));
     }
   }
 }

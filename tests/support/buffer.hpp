@@ -13,6 +13,9 @@
 
 namespace testing {
 
+/// Guards of this size leave a buffer as aligned as a framework's, so that kernels take their vector paths.
+inline constexpr std::size_t aligned_guard = 256;
+
 /// An array in the back end's memory. It starts out dirty, is aligned no better than its type, and lies between guards
 /// that are checked when it goes. An empty one has a null pointer.
 template <class T>
@@ -24,7 +27,10 @@ class buffer {
     block_ = static_cast<char*>(allocate_bytes(dirty.size()));
     copy_bytes(block_, dirty.data(), dirty.size());
   }
-  explicit buffer(const std::vector<T>& values) : buffer(static_cast<std::int64_t>(values.size())) { assign(values); }
+  explicit buffer(const std::vector<T>& values, std::size_t guard_bytes = 256 + sizeof(T))
+      : buffer(static_cast<std::int64_t>(values.size()), guard_bytes) {
+    assign(values);
+  }
   buffer(const buffer&) = delete;
   buffer& operator=(const buffer&) = delete;
   ~buffer() {
@@ -96,14 +102,19 @@ class checked_scratch final : public scratch_source {
 
   void* allocate(std::size_t bytes, std::size_t alignment) override {
     if (++requests == failing_request) return throws ? throw failure{} : nullptr;
+    if (source_ != nullptr) return source_->allocate(bytes, alignment);
     return lent_.emplace_back(static_cast<std::int64_t>(bytes), 256 + alignment).data();
   }
 
-  void deallocate(void* block, std::size_t bytes, std::size_t /*alignment*/) override {
+  void deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
+    if (source_ != nullptr) return source_->deallocate(block, bytes, alignment);
     lent_.remove_if([&](const buffer<char>& lent) {
       return lent.data() == block && static_cast<std::size_t>(lent.size()) == bytes;
     });
   }
+
+  /// Later requests go to `source`.
+  void lend_from(scratch_source& source) { source_ = &source; }
 
   [[nodiscard]] bool has_all_back() const { return lent_.empty(); }
 
@@ -113,6 +124,21 @@ class checked_scratch final : public scratch_source {
 
  private:
   std::list<buffer<char>> lent_;
+  scratch_source* source_ = nullptr;
+};
+
+/// An arena of exactly `bytes`, at an odd address.
+class exact_arena final : public scratch_source {
+ public:
+  explicit exact_arena(std::size_t bytes) : block_(static_cast<std::int64_t>(bytes)), arena_(block_.data(), bytes) {}
+  void* allocate(std::size_t bytes, std::size_t alignment) override { return arena_.allocate(bytes, alignment); }
+  void deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
+    arena_.deallocate(block, bytes, alignment);
+  }
+
+ private:
+  buffer<char> block_;
+  ragged3d::arena_allocator arena_;
 };
 
 }  // namespace testing

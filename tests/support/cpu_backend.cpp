@@ -21,7 +21,7 @@ ragged3d::cpu_context make_context(scratch_source& scratch) {
   return ragged3d::cpu_context{pool, scratch}.with_simd_limit(wanted_simd());
 }
 
-ragged3d::status finish(const ragged3d::cpu_context& /*ctx*/, ragged3d::status result) { return result; }
+ragged3d::status finish(scratch_source& /*scratch*/, ragged3d::status result) { return result; }
 
 }  // namespace
 
@@ -40,3 +40,4 @@ void copy_bytes(void* to, const void* from, std::size_t bytes) {
 }  // namespace testing
 
 #include "support/library.inl"
+#include "support/voxel_library.inl"

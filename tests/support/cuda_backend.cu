@@ -8,8 +8,6 @@
 
 namespace testing {
 
-using examples::throw_if_failed;
-
 cudaStream_t test_stream() {
   static const cudaStream_t stream = [] {
     cudaStream_t made = nullptr;
@@ -29,11 +27,7 @@ std::uint32_t* test_flags() {
   return flags;
 }
 
-std::string why_backend_cannot_run() {
-  int devices = 0;
-  const cudaError_t result = cudaGetDeviceCount(&devices);
-  return result == cudaSuccess ? "" : cudaGetErrorString(result);
-}
+std::string why_backend_cannot_run() { return examples::why_cuda_cannot_run(); }
 
 ragged3d::memory_space backend_space() { return ragged3d::memory_space::device; }
 
@@ -54,8 +48,8 @@ namespace {
 
 ragged3d::cuda_context make_context(scratch_source& scratch) { return {test_stream(), scratch, test_flags()}; }
 
-ragged3d::status finish(const ragged3d::cuda_context& ctx, ragged3d::status result) {
-  const ragged3d::status flagged = ctx.check();
+ragged3d::status finish(scratch_source& scratch, ragged3d::status result) {
+  const ragged3d::status flagged = make_context(scratch).check();
   return result.ok() ? flagged : result;
 }
 
@@ -63,3 +57,4 @@ ragged3d::status finish(const ragged3d::cuda_context& ctx, ragged3d::status resu
 }  // namespace testing
 
 #include "support/library.inl"
+#include "support/voxel_library.inl"

@@ -1,4 +1,4 @@
-// testing::library, for a back end that has defined make_context(scratch) and finish(context, status).
+// testing::library, for a back end that has defined make_context(scratch) and finish(scratch, status).
 
 namespace testing {
 
@@ -25,15 +25,13 @@ std::size_t library<T>::radius_search_workspace_size(const target& cloud, const 
 template <class T>
 ragged3d::status library<T>::build_index(const points& cloud, void* block, std::size_t bytes,
                                          ragged3d::spatial_index<T>& index) const {
-  const auto ctx = make_context(scratch);
-  return finish(ctx, ragged3d::build_index(ctx, cloud, block, bytes, index));
+  return finish(scratch, ragged3d::build_index(make_context(scratch), cloud, block, bytes, index));
 }
 
 template <class T>
 ragged3d::status library<T>::knn(const target& cloud, const points& queries, const ragged3d::knn_options& options,
                                  const ragged3d::knn_outputs<T>& outputs) const {
-  const auto ctx = make_context(scratch);
-  return finish(ctx, ragged3d::knn(ctx, cloud, queries, options, outputs));
+  return finish(scratch, ragged3d::knn(make_context(scratch), cloud, queries, options, outputs));
 }
 
 template <class T>
@@ -41,8 +39,7 @@ ragged3d::status library<T>::radius_search(const target& cloud, const points& qu
                                            const ragged3d::search_radius<T>& radius,
                                            const ragged3d::radius_options& options,
                                            const ragged3d::radius_outputs<T>& outputs) const {
-  const auto ctx = make_context(scratch);
-  return finish(ctx, ragged3d::radius_search(ctx, cloud, queries, radius, options, outputs));
+  return finish(scratch, ragged3d::radius_search(make_context(scratch), cloud, queries, radius, options, outputs));
 }
 
 template <class T>
@@ -50,8 +47,7 @@ ragged3d::status library<T>::radius_search_bounded(const target& cloud, const po
                                                    const ragged3d::search_radius<T>& radius,
                                                    const ragged3d::radius_options& options,
                                                    const ragged3d::bounded_radius_outputs<T>& outputs) const {
-  const auto ctx = make_context(scratch);
-  return finish(ctx, ragged3d::radius_search_bounded(ctx, cloud, queries, radius, options, outputs));
+  return finish(scratch, ragged3d::radius_search_bounded(make_context(scratch), cloud, queries, radius, options, outputs));
 }
 
 template struct library<float>;

@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "reference/neighbors.hpp"
-#include "support/buffer.hpp"
-#include "support/random_clouds.hpp"
+#include "support/calls.hpp"
 
 namespace testing {
 
@@ -19,34 +18,6 @@ using reference::neighbor_list;
 
 template <class T>
 using neighbor_lists = std::vector<neighbor_list<T>>;
-
-inline ragged3d::batch_view backend_splits(const std::int64_t* splits, std::int64_t items) {
-  return backend_space() == ragged3d::memory_space::host ? ragged3d::host_splits(splits, items)
-                                                         : ragged3d::device_splits(splits, items);
-}
-
-#define REQUIRE_OK(...) REQUIRE((__VA_ARGS__).message() == "ok")
-
-/// Requires a status with this code, whose message begins by naming the argument.
-inline void require_error(const ragged3d::status& result, ragged3d::status_code code, const std::string& argument) {
-  CAPTURE(result.message());
-  REQUIRE(result.code() == code);
-  REQUIRE(result.message().substr(0, argument.size() + 2) == argument + ": ");
-}
-
-/// A copy of a cloud in the back end's memory.
-template <class T>
-struct resident {
-  explicit resident(const cloud<T>& source)
-      : values(source.values),
-        splits(source.splits),
-        view{values.data(), source.rows(), source.dims, source.columns,
-             source.splits.empty() ? ragged3d::batch_view{} : backend_splits(splits.data(), splits.size() - 1)} {}
-
-  buffer<T> values;
-  buffer<std::int64_t> splits;
-  ragged3d::points_view<T> view;
-};
 
 template <class T, class Index = std::int32_t>
 struct knn_buffers {

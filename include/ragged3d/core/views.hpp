@@ -38,6 +38,28 @@ class index_pointer {
   std::int64_t* wide_ = nullptr;
 };
 
+/// An index_pointer for reading.
+class const_index_pointer {
+ public:
+  constexpr const_index_pointer() = default;
+  constexpr const_index_pointer(std::nullptr_t) {}
+  constexpr const_index_pointer(const std::int32_t* data) : narrow_(data) {}
+  constexpr const_index_pointer(const std::int64_t* data) : wide_(data) {}
+  const_index_pointer(index_pointer data) : narrow_(data.as_int32()), wide_(data.as_int64()) {}
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE const void* address() const {
+    return wide_ != nullptr ? static_cast<const void*>(wide_) : static_cast<const void*>(narrow_);
+  }
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::int64_t load(std::int64_t offset) const {
+    return wide_ != nullptr ? wide_[offset] : narrow_[offset];
+  }
+
+ private:
+  const std::int32_t* narrow_ = nullptr;
+  const std::int64_t* wide_ = nullptr;
+};
+
 /// `size` contiguous elements.
 template <class T>
 struct array_view {
@@ -53,6 +75,15 @@ struct matrix_view {
   std::int64_t columns = 0;
 };
 
+/// A contiguous array of shape (lists, length, channels): lists of rows, padded to one length.
+template <class T>
+struct padded_view {
+  T* data = nullptr;
+  std::int64_t lists = 0;
+  std::int64_t length = 0;
+  std::int64_t channels = 0;
+};
+
 /// An array_view of int32 or int64.
 struct index_array_view {
   constexpr index_array_view() = default;
@@ -61,6 +92,17 @@ struct index_array_view {
   constexpr index_array_view(array_view<Index> array) : data(array.data), size(array.size) {}
 
   index_pointer data;
+  std::int64_t size = 0;
+};
+
+/// An index_array_view for reading.
+struct const_index_array_view {
+  constexpr const_index_array_view() = default;
+  constexpr const_index_array_view(const_index_pointer first, std::int64_t count) : data(first), size(count) {}
+  template <class Index>
+  constexpr const_index_array_view(array_view<Index> array) : data(array.data), size(array.size) {}
+
+  const_index_pointer data;
   std::int64_t size = 0;
 };
 
@@ -120,6 +162,22 @@ struct points_view {
   int dims = 3;
   std::int64_t stride = dims;
   batch_view batch = {};
+};
+
+/// Rows of float or double, and on CUDA also of __half or __nv_bfloat16. Channel c of row r is data[r * stride + c].
+template <class F>
+struct features_view {
+  const F* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t channels = 0;
+  std::int64_t stride = channels;
+};
+
+/// Lists of rows. `splits` divides `rows` into the lists, as it would divide points into batch items; an entry of -1
+/// stands for no row. Without `rows` it divides the rows themselves, in their order.
+struct segments_view {
+  batch_view splits = {};
+  const_index_array_view rows = {};
 };
 
 /// What an index in an output counts from.

@@ -53,10 +53,8 @@ status knn(const Context& ctx, const detail::non_deduced<detail::search_target<T
   constexpr const char* shape_rule = "the shape must be (queries, k)";
   RAGGED3D_TRY(check_matrix<Context>(outputs.indices, queries.rows, options.k, "outputs.indices", shape_rule));
   RAGGED3D_TRY(check_matrix<Context>(outputs.distances, queries.rows, options.k, "outputs.distances", shape_rule));
-  if (is_given(outputs.counts)) {
-    RAGGED3D_TRY(
-        check_array<Context>(outputs.counts, queries.rows, "outputs.counts", "it must have one element a query"));
-  }
+  RAGGED3D_TRY(
+      check_optional<Context>(outputs.counts, queries.rows, "outputs.counts", "it must have one element a query"));
 
   const T radius = options.max_radius ? static_cast<T>(*options.max_radius) : bit_cast<T>(infinity_bits<T>);
   const neighbor_rule<T> rule{options.metric, radius, nullptr, options.exclude_self, false};

@@ -103,16 +103,15 @@ status radius_search(const Context& ctx, const detail::non_deduced<detail::searc
                      const radius_options& options, const detail::non_deduced<radius_outputs<T>>& outputs) {
   using namespace detail;
   RAGGED3D_TRY(check_radius_search(ctx, points, queries, radius, options, outputs.row_splits));
-  RAGGED3D_TRY(require(outputs.indices != nullptr, "outputs.indices", "it needs an output allocator"));
+  RAGGED3D_TRY(require_allocator(outputs.indices, "outputs.indices"));
 
   const auto count_and_write = [&](const search<T>& job, const count_scratch_of<Context>& scratch) -> status {
     std::int64_t total = 0;
     RAGGED3D_TRY(search_backend<Context>::count_exact(ctx, job, scratch, outputs.row_splits.data, total));
-    neighbor_rows<T> rows{outputs.indices(total), nullptr, nullptr, 0, outputs.row_splits.data};
-    RAGGED3D_TRY(check_allocated<Context>(rows.indices.address(), total, "outputs.indices"));
+    neighbor_rows<T> rows{nullptr, nullptr, nullptr, 0, outputs.row_splits.data};
+    RAGGED3D_TRY(allocate_output<Context>(outputs.indices, total, "outputs.indices", rows.indices));
     if (outputs.distances != nullptr) {
-      rows.distances = outputs.distances(total);
-      RAGGED3D_TRY(check_allocated<Context>(rows.distances, total, "outputs.distances"));
+      RAGGED3D_TRY(allocate_output<Context>(outputs.distances, total, "outputs.distances", rows.distances));
     }
     return write_radius_rows(ctx, job, scratch, options.sorted, rows);
   };
@@ -134,10 +133,8 @@ status radius_search_bounded(const Context& ctx, const detail::non_deduced<detai
   RAGGED3D_TRY(check_radius_search(ctx, points, queries, radius, options, outputs.row_splits));
   RAGGED3D_TRY(require(capacity >= 0, "outputs.indices", "the size must not be negative"));
   RAGGED3D_TRY(check_memory<Context>(outputs.indices.data.address(), capacity, "outputs.indices"));
-  if (is_given(outputs.distances)) {
-    RAGGED3D_TRY(
-        check_array<Context>(outputs.distances, capacity, "outputs.distances", "it must be as long as the indices"));
-  }
+  RAGGED3D_TRY(
+      check_optional<Context>(outputs.distances, capacity, "outputs.distances", "it must be as long as the indices"));
   if (outputs.needed != nullptr) RAGGED3D_TRY(check_memory<Context>(outputs.needed, 1, "outputs.needed"));
 
   const neighbor_rows<T> rows{outputs.indices.data, outputs.distances.data, nullptr, 0, outputs.row_splits.data};

@@ -66,7 +66,7 @@ measurement nanoflann_knn(const examples::settings& how, const cloud& points, co
       tree.knnSearch(&queries.values[3 * row], static_cast<std::size_t>(k), &indices[row * k], &distances[row * k]);
     }
   });
-  return {time, 0, last_column(distances, k)};
+  return {{time}, last_column(distances, k)};
 }
 
 /// nanoflann is spared joining the rows into one array.
@@ -79,7 +79,7 @@ measurement nanoflann_radius(const examples::settings& how, const cloud& points,
           static_cast<double>(tree.radiusSearch(&queries.values[3 * row], radius * radius, matches, unsorted));
     }
   });
-  return {time, 0, counts};
+  return {{time}, counts};
 }
 
 }  // namespace benchmark

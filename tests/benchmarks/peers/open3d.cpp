@@ -28,7 +28,7 @@ measurement open3d_cpu_radius(const examples::settings& how, const cloud& points
           points.splits.size(), points.splits.data(), queries.splits.size(), queries.splits.data(), table_splits.data(),
           cell_splits.size(), cell_splits.data(), table.data(), nns::L2, false, true, outputs);
     });
-    return measurement{time, 0, row_lengths(row_splits)};
+    return measurement{{time}, row_lengths(row_splits)};
   });
 }
 

@@ -47,7 +47,7 @@ measurement open3d_cuda_radius(const examples::settings& how, const cloud& point
       search(scratch.data(), search_bytes);
       examples::throw_if_failed(cudaStreamSynchronize(stream));
     });
-    return measurement{time, 0, row_lengths(row_splits.to_host())};
+    return measurement{{time}, row_lengths(row_splits.to_host())};
   });
 }
 

@@ -21,7 +21,7 @@ measurement at_best_table_size(const cloud& points, const Measure& measure) {
       table_splits.push_back(table_splits.back() + static_cast<std::uint32_t>(cells));
     }
     measurement tried = measure(table_splits);
-    if (best.answer.empty() || tried.milliseconds < best.milliseconds) best = std::move(tried);
+    if (best.answer.empty() || tried.spent.milliseconds < best.spent.milliseconds) best = std::move(tried);
   }
   return best;
 }

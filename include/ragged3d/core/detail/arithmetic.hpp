@@ -9,6 +9,15 @@
 
 #include "ragged3d/core/detail/config.hpp"
 
+/// The constraint of a floating-point value that an asm statement may change.
+#ifdef __x86_64__
+#define RAGGED3D_REAL_OPERAND "+x"
+#elif defined(__aarch64__)
+#define RAGGED3D_REAL_OPERAND "+w"
+#else
+#define RAGGED3D_REAL_OPERAND "+m"
+#endif
+
 namespace ragged3d::detail {
 
 template <class T>
@@ -36,13 +45,8 @@ RAGGED3D_HOST_DEVICE RAGGED3D_INLINE To bit_cast(From from) {
 /// that it is finite.
 template <class T>
 RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T opaque(T value) {
-#if defined(__CUDA_ARCH__)
-#elif defined(__x86_64__)
-  asm("" : "+x"(value));
-#elif defined(__aarch64__)
-  asm("" : "+w"(value));
-#else
-  asm("" : "+m"(value));
+#ifndef __CUDA_ARCH__
+  asm("" : RAGGED3D_REAL_OPERAND(value));
 #endif
   return value;
 }
@@ -105,6 +109,28 @@ RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T multiply(T a, T b) {
   return sizeof(T) == 4 ? T(__fmul_rn(float(a), float(b))) : T(__dmul_rn(a, b));
 #else
   return opaque(a * b);
+#endif
+}
+
+template <class T>
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T divide(T a, T b) {
+#ifdef __CUDA_ARCH__
+  return sizeof(T) == 4 ? T(__fdiv_rn(float(a), float(b))) : T(__ddiv_rn(a, b));
+#else
+  // The divisor seems to depend on the dividend, so that no reciprocal of it can serve several divisions.
+  asm("" : RAGGED3D_REAL_OPERAND(a), RAGGED3D_REAL_OPERAND(b));
+  return opaque(a / b);
+#endif
+}
+
+/// `a` must be of a magnitude below 2^31.
+template <class T>
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t floor_to_int(T a) {
+#ifdef __CUDA_ARCH__
+  return sizeof(T) == 4 ? __float2int_rd(float(a)) : __double2int_rd(a);
+#else
+  const auto truncated = static_cast<std::int32_t>(a);
+  return truncated - (static_cast<T>(truncated) > a ? 1 : 0);
 #endif
 }
 

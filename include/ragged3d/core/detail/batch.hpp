@@ -28,16 +28,38 @@ RAGGED3D_HOST_DEVICE inline bool copy_item_start(const batch_view& batch, std::i
   return item_start_is_valid(batch, rows, item);
 }
 
+/// The last i in [0, count) for which holds(i), where that is true up to some i and then false; 0 if there is none.
+RAGGED3D_CALLS_EITHER_SIDE
+template <class Holds>
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::uint32_t last_that(std::uint32_t count, const Holds& holds) {
+  std::uint32_t found = 0;
+  for (std::uint32_t remaining = count; remaining > 1;) {
+    const std::uint32_t half = remaining / 2;
+    found += holds(found + half) ? half : 0;
+    remaining -= half;
+  }
+  return found;
+}
+
 /// The item that holds `row`. A row past them all gets the last item, or 0 if there is none.
 RAGGED3D_HOST_DEVICE inline std::uint32_t item_of_row(const std::uint32_t* starts, std::uint32_t items,
                                                       std::uint32_t row) {
-  std::uint32_t item = 0;
-  for (std::uint32_t remaining = items; remaining > 1;) {
-    const std::uint32_t half = remaining / 2;
-    item += starts[item + half] <= row ? half : 0;
-    remaining -= half;
+  return last_that(items, [&](std::uint32_t item) { return starts[item] <= row; });
+}
+
+/// On the host: whether the whole batch is valid.
+inline bool is_valid(const batch_view& batch, std::int64_t rows) {
+  for (std::uint32_t item = 0; batch.has_splits() && item <= batch.items(); ++item) {
+    if (!item_start_is_valid(batch, rows, item)) return false;
   }
-  return item;
+  return true;
+}
+
+/// On the host: stores where each item starts, unless the batch is not valid, and tells whether it is.
+inline bool copy_starts(const batch_view& batch, std::int64_t rows, std::uint32_t* starts) {
+  if (!is_valid(batch, rows)) return false;
+  for (std::uint32_t item = 0; item <= batch.items(); ++item) starts[item] = item_start(batch, rows, item);
+  return true;
 }
 
 }  // namespace ragged3d::detail

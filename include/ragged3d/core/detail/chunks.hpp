@@ -36,4 +36,13 @@ void for_each_chunk(const cpu_context& ctx, const chunks& pieces, const Work& wo
   });
 }
 
+/// Calls work(range) over [0, rows) in parallel, in chunks that each move about as many bytes, whatever a row's.
+template <class Work>
+void for_each_chunk_of_rows(const cpu_context& ctx, std::int64_t rows, std::int64_t row_bytes, const Work& work) {
+  constexpr std::int64_t chunk_bytes = 1 << 17;
+  const auto chunk_size = static_cast<std::uint32_t>(chunk_bytes / greater<std::int64_t>(row_bytes, 1) + 1);
+  for_each_chunk(ctx, {{0, static_cast<std::uint32_t>(rows)}, chunk_size},
+                 [&](std::uint32_t /*chunk*/, range part) { work(part); });
+}
+
 }  // namespace ragged3d::detail

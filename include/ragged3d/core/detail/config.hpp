@@ -6,6 +6,13 @@
 #define RAGGED3D_HOST_DEVICE
 #endif
 
+/// Before a host-and-device template that calls what it is given, which may exist on one side only.
+#ifdef __NVCC__
+#define RAGGED3D_CALLS_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define RAGGED3D_CALLS_EITHER_SIDE
+#endif
+
 /// For the few-instruction helpers of inner loops, which -O2 does not always inline by itself.
 #define RAGGED3D_INLINE inline __attribute__((always_inline))
 

@@ -13,15 +13,33 @@ enum fault : std::uint32_t {
   bad_query_splits = 1U << 1U,
   bad_radius = 1U << 2U,
   output_overflow = 1U << 3U,
+  cell_overflow = 1U << 4U,
+  bad_segment_splits = 1U << 5U,
+  bad_segment_row = 1U << 6U,
+  repeated_segment_row = 1U << 7U,
+  bad_point_voxel = 1U << 8U,
 };
 
 /// The status of the gravest fault in `faults`.
 inline status status_of_faults(std::uint32_t faults) {
   constexpr const char* splits_rule = "row splits must start at 0, never fall, and end at or below the number of rows";
+  constexpr struct {
+    fault bit;
+    const char* argument;
+    const char* rule;
+  } bad_data[] = {
+      {bad_point_splits, "points", splits_rule},
+      {bad_query_splits, "queries", splits_rule},
+      {bad_segment_splits, "segments", splits_rule},
+      {bad_radius, "radius", "every radius must be above 0"},
+      {cell_overflow, "points", "a point's cell does not fit int32; give a range or a larger voxel size"},
+      {bad_segment_row, "segments.rows", "every entry must be -1 or a row of the values"},
+      {repeated_segment_row, "segments.rows", "for a gradient, no row may be listed twice"},
+      {bad_point_voxel, "point_voxels", "every entry must be -1 or below the number of voxels"}};
   if (faults == 0) return {};
-  if ((faults & bad_point_splits) != 0) return {status_code::invalid_data, "points", splits_rule};
-  if ((faults & bad_query_splits) != 0) return {status_code::invalid_data, "queries", splits_rule};
-  if ((faults & bad_radius) != 0) return {status_code::invalid_data, "radius", "every radius must be above 0"};
+  for (const auto& [bit, argument, rule] : bad_data) {
+    if ((faults & bit) != 0) return {status_code::invalid_data, argument, rule};
+  }
   if (faults == output_overflow) {
     return {status_code::capacity_exceeded, "outputs", "the capacity is too small, so the row splits were clamped"};
   }

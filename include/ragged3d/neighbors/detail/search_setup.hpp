@@ -54,8 +54,7 @@ status check_search(const Context& ctx, const search_target<T>& target, const po
                        "the number of batch items must equal that of the points"));
   RAGGED3D_TRY(require(options.metric == metric::l1 || options.metric == metric::l2 || options.metric == metric::linf,
                        "options.metric", "it must be l1, l2 or linf"));
-  RAGGED3D_TRY(require(options.origin == index_origin::packed || options.origin == index_origin::item, "options.origin",
-                       "it must be packed or item"));
+  RAGGED3D_TRY(check_origin(options.origin));
   return require(!options.exclude_self || same_view(target.points, queries), "options.exclude_self",
                  "the queries must be the very view that was passed as the points");
 }

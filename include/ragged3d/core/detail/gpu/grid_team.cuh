@@ -9,6 +9,7 @@
 #include <cub/block/block_scan.cuh>
 #include <cuda/atomic>
 
+#include "ragged3d/core/detail/batch.hpp"
 #include "ragged3d/core/detail/chunks.hpp"
 #include "ragged3d/core/detail/gpu/launch.cuh"
 #include "ragged3d/core/detail/gpu/warp.cuh"
@@ -16,7 +17,9 @@
 
 namespace ragged3d::detail::gpu {
 
-class grid_team {
+/// Its scans add up values of `Sum`.
+template <class Sum>
+class basic_grid_team {
  public:
   static constexpr std::uint32_t block_threads = 512;
 
@@ -26,18 +29,18 @@ class grid_team {
   /// Global memory through which the blocks talk. It needs no initial value.
   struct mailbox {
     std::uint32_t* arrivals;
-    std::uint32_t* totals;
+    Sum* totals;
 
     static mailbox carve(carver& memory) {
-      return {memory.take<std::uint32_t>(1), memory.take<std::uint32_t>(2 * block_threads)};
+      return {memory.take<std::uint32_t>(1), memory.take<Sum>(2 * block_threads)};
     }
   };
 
-  using block_scan = cub::BlockScan<std::uint32_t, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  using block_scan = cub::BlockScan<Sum, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
 
   struct shared_storage {
-    block_scan::TempStorage scan;
-    std::uint32_t block_offsets[block_threads];
+    typename block_scan::TempStorage scan;
+    Sum block_offsets[block_threads];
   };
 
   /// The blocks that can run at once.
@@ -50,8 +53,16 @@ class grid_team {
   /// The blocks that give a thread to each element.
   static std::uint32_t blocks_for(std::uint32_t elements) { return greater(divide_up(elements, block_threads), 1U); }
 
+  /// The launch of one team for so many elements.
+  static status shape_for(std::uint32_t elements, launch_shape& shape) {
+    shape = {0, block_threads, true};
+    RAGGED3D_TRY(most_blocks(shape.blocks));
+    shape.blocks = lesser(shape.blocks, blocks_for(elements));
+    return {};
+  }
+
   /// `blocks` are those of the launch that make up this team. Every team of the launch must synchronise at least once.
-  RAGGED3D_DEVICE grid_team(range blocks, mailbox mail, shared_storage& shared)
+  RAGGED3D_DEVICE basic_grid_team(range blocks, mailbox mail, shared_storage& shared)
       : mail_(mail), shared_(shared), block_(blockIdx.x - blocks.begin), blocks_(blocks.size()) {
     if (is_first_thread()) *mail_.arrivals = 0;
   }
@@ -97,49 +108,70 @@ class grid_team {
     for (std::uint32_t i = own.begin + threadIdx.x; i < own.end; i += block_threads) work(i);
   }
 
+  /// Calls work(i, i < size) from whole warps, each with 32 aligned values of i. The team moves through [0, size)
+  /// together, which keeps what neighbouring elements share in the cache.
+  template <class Work>
+  RAGGED3D_DEVICE void sweep(std::uint32_t size, const Work& work) const {
+    const std::uint32_t threads = blocks_ * block_threads;
+    for (std::uint32_t i = block_ * block_threads + threadIdx.x; i - lane_id() < size; i += threads) work(i, i < size);
+  }
+
+  /// Stores where each item of `batch` starts, synchronises, and tells whether its splits are valid. If not, it sets
+  /// `fault` in `flags`, and from the next synchronisation on every item is empty.
+  RAGGED3D_DEVICE bool copy_starts(const batch_view& batch, std::int64_t rows, std::uint32_t* starts,
+                                   std::uint32_t fault, std::uint32_t* flags) {
+    const auto count = static_cast<std::uint32_t>(batch.items()) + 1;
+    bool are_valid = true;
+    for_each(count, [&](std::uint32_t item) { are_valid &= copy_item_start(batch, rows, item, starts); });
+    if (!any(!are_valid)) return true;
+    for_each(count, [&](std::uint32_t item) { starts[item] = 0; });
+    if (threadIdx.x == 0) atomicOr(flags, fault);
+    return false;
+  }
+
   /// Synchronises, and tells whether any thread voted.
   RAGGED3D_DEVICE bool any(bool vote) {
     const bool block_votes = __syncthreads_or(vote) != 0;
     if (blocks_ == 1 && arrivals_so_far_ != never_met) return block_votes;
-    return __syncthreads_or(exchange(block_votes ? 1 : 0) != 0) != 0;
+    return __syncthreads_or(exchange(block_votes ? 1U : 0U) != 0) != 0;
   }
 
   /// The sums of the values before each element, valid until the next scan.
   struct prefix_sums {
-    const std::uint32_t* within_share;
-    const std::uint32_t* block_offsets;
+    const Sum* within_share;
+    const Sum* block_offsets;
     std::uint32_t share_size;
-    std::uint32_t total;
+    Sum total;
 
-    RAGGED3D_DEVICE std::uint32_t operator[](std::uint32_t i) const {
+    RAGGED3D_DEVICE Sum operator[](std::uint32_t i) const {
       return block_offsets[i / share_size] + within_share[i];
     }
   };
 
   /// Scans value_of(i) over [0, size), and synchronises. Each block reads share(size, alignment), once. `storage` holds
-  /// `size` words.
+  /// `size` sums.
   template <class ValueOf>
-  RAGGED3D_DEVICE prefix_sums scan(std::uint32_t size, std::uint32_t alignment, std::uint32_t* storage,
+  RAGGED3D_DEVICE prefix_sums scan(std::uint32_t size, std::uint32_t alignment, Sum* storage,
                                    const ValueOf& value_of) {
-    constexpr std::uint32_t per_thread = 4;
+    constexpr std::uint32_t per_thread = 16 / sizeof(Sum);
     const range own = share(size, alignment);
-    std::uint32_t block_total = 0;
+    Sum block_total{};
     for (std::uint32_t tile = own.begin; tile < own.end; tile += block_threads * per_thread) {
       const std::uint32_t first = tile + threadIdx.x * per_thread;
-      std::uint32_t values[per_thread];
+      Sum values[per_thread];
 #pragma unroll
-      for (std::uint32_t i = 0; i < per_thread; ++i) values[i] = first + i < own.end ? value_of(first + i) : 0;
-      std::uint32_t tile_total = 0;
+      for (std::uint32_t i = 0; i < per_thread; ++i) values[i] = first + i < own.end ? value_of(first + i) : Sum{};
+      Sum tile_total{};
       block_scan(shared_.scan).ExclusiveSum(values, values, tile_total);
 #pragma unroll
       for (std::uint32_t i = 0; i < per_thread; ++i) {
         if (first + i < own.end) storage[first + i] = block_total + values[i];
       }
-      block_total += tile_total;
+      block_total = block_total + tile_total;
       __syncthreads();
     }
-    std::uint32_t offset = 0;
-    std::uint32_t total = block_total;
+    Sum offset{};
+    Sum total = block_total;
     if (blocks_ > 1) block_scan(shared_.scan).ExclusiveSum(exchange(block_total), offset, total);
     shared_.block_offsets[threadIdx.x] = offset;
     __syncthreads();
@@ -154,12 +186,13 @@ class grid_team {
 
   /// Synchronises, and gives thread b the value of block b, or 0. The mailbox's halves take turns, so that a block
   /// that is ahead cannot overwrite what another has yet to read.
-  RAGGED3D_DEVICE std::uint32_t exchange(std::uint32_t block_value) {
-    std::uint32_t* const totals = mail_.totals + mail_half_;
+  template <class Value>
+  RAGGED3D_DEVICE Value exchange(Value block_value) {
+    auto* const totals = reinterpret_cast<Value*>(mail_.totals + mail_half_);
     mail_half_ ^= block_threads;
     if (threadIdx.x == 0) totals[block_] = block_value;
     sync();
-    return threadIdx.x < blocks_ ? totals[threadIdx.x] : 0;
+    return threadIdx.x < blocks_ ? totals[threadIdx.x] : Value{};
   }
 
   mailbox mail_;
@@ -169,5 +202,7 @@ class grid_team {
   std::uint32_t arrivals_so_far_ = never_met;
   std::uint32_t mail_half_ = 0;
 };
+
+using grid_team = basic_grid_team<std::uint32_t>;
 
 }  // namespace ragged3d::detail::gpu

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cstddef>
 #include <cstdint>
 
 #include "ragged3d/core/detail/config.hpp"
@@ -56,9 +57,13 @@ status read_and_wait(cudaStream_t stream, const T* on_device, T& value) {
   return status_of(cudaStreamSynchronize(stream), "waiting for the stream");
 }
 
-inline status clear_word(cudaStream_t stream, std::uint32_t* word) {
-  return status_of(cudaMemsetAsync(word, 0, sizeof(*word), stream), "clearing a word");
+/// Sets every byte of `count` elements.
+template <class T>
+status fill_bytes(cudaStream_t stream, T* elements, std::size_t count, int byte) {
+  return count == 0 ? status{} : status_of(cudaMemsetAsync(elements, byte, count * sizeof(T), stream), "filling memory");
 }
+
+inline status clear_word(cudaStream_t stream, std::uint32_t* word) { return fill_bytes(stream, word, 1, 0); }
 
 /// Turns `faults`, as read from the word at `flags`, into a status, and clears the word.
 inline status report_and_clear(cudaStream_t stream, std::uint32_t* flags, std::uint32_t faults) {

@@ -32,6 +32,33 @@ RAGGED3D_DEVICE Value from_lane_xor(Value value, std::uint32_t lane_xor) {
   return __shfl_xor_sync(all_lanes, value, static_cast<int>(lane_xor));
 }
 
+/// Applies `shuffle` to each 32-bit word of any plain struct.
+template <class Value, class Shuffle>
+RAGGED3D_DEVICE Value shuffle_words(Value value, const Shuffle& shuffle) {
+  std::uint32_t words[sizeof(Value) / 4];
+  memcpy(words, &value, sizeof(value));
+#pragma unroll
+  for (std::uint32_t& word : words) word = shuffle(word);
+  memcpy(&value, words, sizeof(value));
+  return value;
+}
+
+template <class Value>
+RAGGED3D_DEVICE Value words_from_lane(const Value& value, std::uint32_t lane) {
+  return shuffle_words(value, [&](std::uint32_t word) { return from_lane(word, lane); });
+}
+
+template <class Value>
+RAGGED3D_DEVICE Value words_from_lane_xor(const Value& value, std::uint32_t lane_xor) {
+  return shuffle_words(value, [&](std::uint32_t word) { return from_lane_xor(word, lane_xor); });
+}
+
+/// The lanes that have the same value as this one.
+template <class Value>
+RAGGED3D_DEVICE std::uint32_t lanes_with(Value value) {
+  return __match_any_sync(all_lanes, value);
+}
+
 RAGGED3D_DEVICE std::uint32_t warp_min(std::uint32_t value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_min_sync(all_lanes, value);

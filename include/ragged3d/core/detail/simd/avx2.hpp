@@ -50,6 +50,17 @@ RAGGED3D_INLINE f32 maximum(f32 a, f32 b) { return _mm256_max_ps(a, b); }
 RAGGED3D_INLINE f64 maximum(f64 a, f64 b) { return _mm256_max_pd(a, b); }
 RAGGED3D_INLINE f64 minimum(f64 a, f64 b) { return _mm256_min_pd(a, b); }
 
+RAGGED3D_INLINE f32 divide(f32 a, f32 b) {
+  asm("vdivps {%1, %0, %0|%0, %0, %1}" : "+x"(a) : "x"(b));
+  return a;
+}
+RAGGED3D_INLINE f64 divide(f64 a, f64 b) {
+  asm("vdivpd {%1, %0, %0|%0, %0, %1}" : "+x"(a) : "x"(b));
+  return a;
+}
+RAGGED3D_INLINE i32 floor_to_int(f32 a) { return (i32)_mm256_cvttps_epi32(_mm256_floor_ps(a)); }
+RAGGED3D_INLINE i64 floor_to_int(f64 a) { return (i64)_mm256_cvtepi32_epi64(_mm256_cvttpd_epi32(_mm256_floor_pd(a))); }
+
 RAGGED3D_INLINE std::uint32_t lanes_below(i32 a, i32 b) {
   return static_cast<std::uint32_t>(_mm256_movemask_ps((__m256)(a < b)));
 }
@@ -62,6 +73,11 @@ RAGGED3D_INLINE Ints compress(Ints values, std::uint32_t lanes) {
   const auto picks = static_cast<int>(compress_picks<sizeof(values) / sizeof(values[0])>.picks[lanes]);
   const __m256i words = _mm256_srlv_epi32(_mm256_set1_epi32(picks), _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
   return (Ints)_mm256_permutevar8x32_epi32((__m256i)values, words);
+}
+
+RAGGED3D_INLINE i32 load_first(const void* from, std::uint32_t words) {
+  return (i32)_mm256_maskload_epi32(static_cast<const int*>(from),
+                                    (__m256i)(i32{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(words)));
 }
 
 template <class Ints>

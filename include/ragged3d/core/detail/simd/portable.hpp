@@ -22,6 +22,18 @@ RAGGED3D_INLINE f32 maximum(f32 a, f32 b) { return a > b ? a : b; }
 RAGGED3D_INLINE f64 maximum(f64 a, f64 b) { return a > b ? a : b; }
 RAGGED3D_INLINE f64 minimum(f64 a, f64 b) { return a < b ? a : b; }
 
+/// As the scalar divide() and floor_to_int(). Fast-math flags would turn `/` on vectors into an estimate.
+RAGGED3D_INLINE f32 divide(f32 a, f32 b) {
+  return f32{detail::divide(a[0], b[0]), detail::divide(a[1], b[1]), detail::divide(a[2], b[2]),
+             detail::divide(a[3], b[3])};
+}
+RAGGED3D_INLINE f64 divide(f64 a, f64 b) { return f64{detail::divide(a[0], b[0]), detail::divide(a[1], b[1])}; }
+RAGGED3D_INLINE i32 floor_to_int(f32 a) {
+  return i32{detail::floor_to_int(a[0]), detail::floor_to_int(a[1]), detail::floor_to_int(a[2]),
+             detail::floor_to_int(a[3])};
+}
+RAGGED3D_INLINE i64 floor_to_int(f64 a) { return i64{detail::floor_to_int(a[0]), detail::floor_to_int(a[1])}; }
+
 /// Bit i of the result is a[i] < b[i].
 RAGGED3D_INLINE std::uint32_t lanes_below(i32 a, i32 b) {
   const i32 bits = (a < b) & i32{1, 2, 4, 8};
@@ -38,6 +50,16 @@ RAGGED3D_INLINE i32 compress(i32 values, std::uint32_t lanes) {
 }
 RAGGED3D_INLINE i64 compress(i64 values, std::uint32_t lanes) {
   return i64{(lanes & 1U) != 0 ? values[0] : values[1], values[1]};
+}
+
+/// Loads the first `words` 32-bit words, and touches no memory beyond them. The others are 0.
+RAGGED3D_INLINE i32 load_first(const void* from, std::uint32_t words) {
+  const auto word = [&](std::uint32_t lane) {
+    std::int32_t value = 0;
+    if (lane < words) memcpy(&value, static_cast<const char*>(from) + lane * sizeof(value), sizeof(value));
+    return value;
+  };
+  return i32{word(0), word(1), word(2), word(3)};
 }
 
 /// Stores the first `count` lanes, and touches no memory beyond them.

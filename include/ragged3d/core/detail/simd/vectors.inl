@@ -46,6 +46,12 @@ RAGGED3D_INLINE Vector load(const void* from) {
   return value;
 }
 
+/// Loads a vector of T, but no more than `room` of them. The other lanes are 0.
+template <class T>
+RAGGED3D_INLINE reals<T> load_up_to(const T* from, std::uint32_t room) {
+  return room >= lane_count<T> ? load<reals<T>>(from) : (reals<T>)load_first(from, room * (sizeof(T) / 4));
+}
+
 RAGGED3D_INLINE i32 bits_of(f32 value) { return (i32)value; }
 RAGGED3D_INLINE i64 bits_of(f64 value) { return (i64)value; }
 RAGGED3D_INLINE f32 magnitude(f32 value) { return (f32)(bits_of(value) & INT32_MAX); }
@@ -91,6 +97,14 @@ RAGGED3D_INLINE Ints interleave(Ints a, Ints b) {
   return interleave<Half>(a, b, std::make_integer_sequence<int, sizeof(a) / sizeof(a[0])>{});
 }
 
+template <int... Lane>
+RAGGED3D_INLINE i32 lane_numbers(std::integer_sequence<int, Lane...> /*lanes*/) {
+  return i32{Lane...};
+}
+
+/// 0, 1, 2 ...
+RAGGED3D_INLINE i32 lane_numbers() { return lane_numbers(std::make_integer_sequence<int, lane_count<float>>{}); }
+
 template <class Ints, int... Lane>
 RAGGED3D_INLINE Ints lane_bits(std::integer_sequence<int, Lane...> /*lanes*/) {
   return Ints{(1 << Lane)...};
@@ -127,8 +141,15 @@ RAGGED3D_INLINE int greatest_lane(ints<T> values, std::uint32_t lanes) {
   return lowest_bit(lanes & ~lanes_below(values, fold_greatest<lane_count<T>>(values)));
 }
 
-/// Stores the lanes of `values` as Element, but no more than `room` of them. Integers that change size must be from 0
-/// to INT32_MAX.
+/// As load_up_to(), for as many 32-bit integers as a vector has lanes of T. They widen without their sign.
+template <class T>
+RAGGED3D_INLINE ints<T> load_indices_up_to(const std::int32_t* from, std::uint32_t room) {
+  const i32 loaded = load_first(from, lesser(room, lane_count<T>));
+  return (ints<T>)(sizeof(T) == 4 ? loaded : interleave<0>(loaded, i32{}));
+}
+
+/// Stores the lanes of `values` as Element, but no more than `room` of them. Integers that narrow must fit, and those
+/// that widen must not be negative.
 template <class Element, class Vector>
 RAGGED3D_INLINE void store_up_to(Element* to, Vector values, std::uint32_t room) {
   constexpr std::uint32_t lanes = sizeof(values) / sizeof(values[0]);

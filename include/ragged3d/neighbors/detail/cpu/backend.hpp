@@ -41,12 +41,7 @@ struct search_backend<cpu_context> {
   static status build(const cpu_context& ctx, const build_job<T, build_scratch<T>>& job) {
     const auto& [source, index, scratch, splits_fault] = job;
     // Nothing is written before the splits are known to be good: the block may hold an index that is still in use.
-    for (std::uint32_t item = 0; item <= index.cloud.items; ++item) {
-      if (!item_start_is_valid(source.batch, source.rows, item)) return status_of_faults(splits_fault);
-    }
-    for (std::uint32_t item = 0; item <= index.cloud.items; ++item) {
-      index.cloud.starts[item] = item_start(source.batch, source.rows, item);
-    }
+    if (!copy_starts(source.batch, source.rows, index.cloud.starts)) return status_of_faults(splits_fault);
     cpu::sort_cloud(ctx, source, index.cloud, scratch.sort);
     if (job.makes_nodes()) cpu::build_levels(ctx, index, scratch.sort.depths, scratch.levels);
     return {};

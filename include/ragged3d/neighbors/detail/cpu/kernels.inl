@@ -1,8 +1,8 @@
 // The search kernels for one instruction set.
 
-#define RAGGED3D_DISTANCE_FUNCTION RAGGED3D_INLINE
+#define RAGGED3D_LANE_FUNCTION RAGGED3D_INLINE
 #include "ragged3d/neighbors/detail/distance.inl"
-#undef RAGGED3D_DISTANCE_FUNCTION
+#undef RAGGED3D_LANE_FUNCTION
 
 // clang-format off
 #include "ragged3d/neighbors/detail/cpu/packet.inl"

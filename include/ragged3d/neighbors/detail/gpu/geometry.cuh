@@ -10,9 +10,9 @@
 
 namespace ragged3d::detail::gpu {
 
-#define RAGGED3D_DISTANCE_FUNCTION RAGGED3D_DEVICE
+#define RAGGED3D_LANE_FUNCTION RAGGED3D_DEVICE
 #include "ragged3d/neighbors/detail/distance.inl"
-#undef RAGGED3D_DISTANCE_FUNCTION
+#undef RAGGED3D_LANE_FUNCTION
 
 /// Above every bound.
 template <class T>

@@ -78,11 +78,7 @@ class cloud_sorter {
   /// `fault` in `flags`, and every item is then empty.
   RAGGED3D_DEVICE std::uint32_t sort(std::uint32_t fault, std::uint32_t* flags) {
     clear_extents(cloud_.rows);
-    if (team_.any(!copy_splits())) {
-      team_.for_each(cloud_.items + 1, [&](std::uint32_t item) { cloud_.starts[item] = 0; });
-      if (threadIdx.x == 0) atomicOr(flags, fault);
-      return 0;
-    }
+    if (!team_.copy_starts(source_.batch, source_.rows, cloud_.starts, fault, flags)) return 0;
     size_ = cloud_.starts[cloud_.items];
     bool has_long_runs = settle([&](std::uint32_t position) { return enter_item(position); });
     for (std::uint32_t round = 0; has_long_runs; ++round) {
@@ -140,14 +136,6 @@ class cloud_sorter {
 
   RAGGED3D_DEVICE void clear_extents(std::uint32_t positions) const {
     team_.for_each(positions / fan_out, [&](std::uint32_t i) { scratch_.extents[i] = extent<T>::empty(); });
-  }
-
-  [[nodiscard]] RAGGED3D_DEVICE bool copy_splits() const {
-    bool are_valid = true;
-    team_.for_each(cloud_.items + 1, [&](std::uint32_t item) {
-      are_valid &= copy_item_start(source_.batch, source_.rows, item, cloud_.starts);
-    });
-    return are_valid;
   }
 
   /// The first runs are the batch items.

@@ -1,20 +1,20 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <system_error>
 
-#include "support/catch.hpp"
-
-namespace testing {
+namespace examples {
 
 /// A temporary folder that goes with its contents.
 class scratch_folder {
  public:
   scratch_folder() {
     std::string name = (std::filesystem::temp_directory_path() / "ragged3d-XXXXXX").string();
-    REQUIRE(mkdtemp(name.data()) != nullptr);
+    if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
     path_ = name;
   }
   scratch_folder(const scratch_folder&) = delete;
@@ -35,12 +35,4 @@ class scratch_folder {
   std::filesystem::path path_;
 };
 
-/// The bytes of a version 1 .npy file.
-inline std::string npy_bytes(const std::string& type, bool is_fortran, const std::string& shape,
-                             const std::string& data) {
-  const std::string header =
-      "{'descr': " + type + ", 'fortran_order': " + (is_fortran ? "True" : "False") + ", 'shape': " + shape + ", }\n";
-  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header + data;
-}
-
-}  // namespace testing
+}  // namespace examples

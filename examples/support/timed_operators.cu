@@ -1,0 +1,7 @@
+#include "support/gpu_device.cuh"
+#include "support/timed_operators.inl"
+
+std::string examples::why_no_gpu() { return why_cuda_cannot_run(); }
+
+template struct examples::timed_operators<examples::gpu_device, float>;
+template struct examples::timed_operators<examples::gpu_device, double>;

@@ -1,0 +1,137 @@
+#pragma once
+
+// A thread handles 16 bytes of a row of features at a time: one vector where the memory allows, and otherwise as many
+// single elements, spaced so that neighbouring threads still touch neighbouring addresses.
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ragged3d/core/detail/gpu/launch.cuh"
+#include "ragged3d/core/detail/gpu/warp.cuh"
+
+namespace ragged3d::detail::gpu {
+
+template <class F>
+inline constexpr bool is_feature = is_coordinate<F> || std::is_same_v<F, __half> || std::is_same_v<F, __nv_bfloat16>;
+
+/// The type in which features are summed.
+template <class F>
+using wide_t = std::conditional_t<sizeof(F) == 8, double, float>;
+
+// By intrinsics, since frameworks turn the implicit conversions off.
+template <class F>
+RAGGED3D_DEVICE wide_t<F> widen(F value) {
+  if constexpr (std::is_same_v<F, __half>) {
+    return __half2float(value);
+  } else if constexpr (std::is_same_v<F, __nv_bfloat16>) {
+    return __bfloat162float(value);
+  } else {
+    return value;
+  }
+}
+
+template <class F>
+RAGGED3D_DEVICE F narrow(wide_t<F> value) {
+  if constexpr (std::is_same_v<F, __half>) {
+    return __float2half_rn(value);
+  } else if constexpr (std::is_same_v<F, __nv_bfloat16>) {
+    return __float2bfloat16_rn(value);
+  } else {
+    return value;
+  }
+}
+
+template <class Element, int Width>
+struct alignas(lesser<std::size_t>(sizeof(Element) * Width, 16)) pack {
+  Element values[Width];
+
+  RAGGED3D_DEVICE static pack of(Element value) {
+    pack made;
+#pragma unroll
+    for (int i = 0; i < Width; ++i) made.values[i] = value;
+    return made;
+  }
+};
+
+/// How rows of F divide into packs. Arrays of another type beside them, such as winners, divide in the same way.
+template <class F>
+struct row_packs {
+  static constexpr int width = 16 / sizeof(F);
+
+  std::uint32_t channels;
+  std::uint32_t count;
+  bool are_vectors;
+
+  /// For rows that are `stride` apart in one of `arrays`, and contiguous in the others.
+  template <class... Elements>
+  static row_packs of(std::int64_t channels, std::int64_t stride, const Elements*... arrays) {
+    const std::uintptr_t addresses = (reinterpret_cast<std::uintptr_t>(arrays) | ... | std::uintptr_t{0});
+    return {static_cast<std::uint32_t>(channels), static_cast<std::uint32_t>(divide_up<std::int64_t>(channels, width)),
+            channels % width == 0 && stride % width == 0 && addresses % 16 == 0};
+  }
+
+  template <class Element>
+  RAGGED3D_DEVICE pack<Element, width> load(const Element* row, std::uint32_t number) const {
+    if (are_vectors) return reinterpret_cast<const pack<Element, width>*>(row)[number];
+    pack<Element, width> loaded{};
+#pragma unroll
+    for (int i = 0; i < width; ++i) {
+      if (number + i * count < channels) loaded.values[i] = row[number + i * count];
+    }
+    return loaded;
+  }
+
+  template <class Element>
+  RAGGED3D_DEVICE void store(Element* row, std::uint32_t number, const pack<Element, width>& stored) const {
+    if (are_vectors) {
+      reinterpret_cast<pack<Element, width>*>(row)[number] = stored;
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < width; ++i) {
+      if (number + i * count < channels) row[number + i * count] = stored.values[i];
+    }
+  }
+};
+
+/// Gives a block whole rows, for kernels that treat each pack alone.
+struct row_tiling {
+  /// Loads that a thread has in flight.
+  static constexpr std::uint32_t rows_per_thread = 4;
+
+  std::int64_t rows;
+  std::uint32_t packs;
+  std::uint32_t threads_per_row = lesser(greater(packs, 1U), plain_block_threads);
+  std::uint32_t rows_per_turn = plain_block_threads / threads_per_row;
+
+  [[nodiscard]] launch_shape shape() const {
+    const std::int64_t blocks = divide_up<std::int64_t>(rows, rows_per_turn * rows_per_thread);
+    return {static_cast<std::uint32_t>(lesser<std::int64_t>(blocks, INT32_MAX)), rows_per_turn * threads_per_row};
+  }
+
+  /// Calls store(row, pack number, load(look_up(row), pack number)) for each pack of each row.
+  template <class LookUp, class Load, class Store>
+  RAGGED3D_DEVICE void for_each(const LookUp& look_up, const Load& load, const Store& store) const {
+    const std::int64_t block_rows = rows_per_turn * rows_per_thread;
+    for (std::int64_t first = blockIdx.x * block_rows + threadIdx.x / threads_per_row; first < rows;
+         first += gridDim.x * block_rows) {
+      decltype(look_up(first)) found[rows_per_thread];
+#pragma unroll
+      for (std::uint32_t i = 0; i < rows_per_thread; ++i) found[i] = look_up(lesser(first + i * rows_per_turn, rows - 1));
+      for (std::uint32_t number = threadIdx.x % threads_per_row; number < packs; number += threads_per_row) {
+        decltype(load(found[0], number)) loaded[rows_per_thread];
+#pragma unroll
+        for (std::uint32_t i = 0; i < rows_per_thread; ++i) loaded[i] = load(found[i], number);
+#pragma unroll
+        for (std::uint32_t i = 0; i < rows_per_thread; ++i) {
+          if (first + i * rows_per_turn < rows) store(first + i * rows_per_turn, number, loaded[i]);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace ragged3d::detail::gpu

@@ -1,0 +1,7 @@
+#pragma once
+
+// Lets the functions of hard_voxelize.hpp take a cuda_context. Every pointer is then in device memory.
+
+#include "ragged3d/core/context.cuh"
+#include "ragged3d/voxels/detail/gpu/backend.cuh"
+#include "ragged3d/voxels/hard_voxelize.hpp"
