@@ -61,7 +61,7 @@ struct pooling_scene {
       upstream.push_back(static_cast<T>(i % 13 - 6.5));
       for (const std::int64_t row : lists[i / channels]) {
         if (row < 0 || (kind == ragged3d::reduction::max && row != exact.winner)) continue;
-        expected[row * channels + i % channels] = kind == ragged3d::reduction::mean ? upstream[i] / static_cast<T>(exact.rows) : upstream[i];
+        expected[row * channels + i % channels] = kind == ragged3d::reduction::mean ? upstream[i] * (1 / static_cast<T>(exact.rows)) : upstream[i];
       }
     }
     if (kind == ragged3d::reduction::max) REQUIRE((out.winners.read() == winners));

@@ -61,8 +61,9 @@ status hard_voxelize_bounded(const Context& ctx, const points_view<T>& points, c
   RAGGED3D_TRY(require(options.max_voxels.has_value(), "options.max_voxels", "the bounded form needs it"));
   RAGGED3D_TRY(check_padded<Context>(outputs.features, outputs.voxels.coords.rows, *options.max_points, features.channels,
                                      "outputs.features", "the shape must be (capacity, max_points, channels)"));
-  return call.run({}, no_own_scratch, [&](const auto& voxels, std::nullptr_t) {
-    return voxels.write(padded_writer<F>{features, outputs.features, outputs.clears_unused});
+  const padded_writer<F> padded{features, outputs.features, outputs.clears_unused};
+  return call.run({/*lists=*/false, /*fullest=*/false, padded.as_bytes()}, no_own_scratch, [&](const auto& voxels, std::nullptr_t) {
+    return voxels.write(padded);
   });
 }
 

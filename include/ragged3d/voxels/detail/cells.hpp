@@ -96,15 +96,14 @@ struct alignas(16) cell_key {
   }
 };
 
-/// The slots that a key tries in a hash table, which is never more than a quarter full. They are scattered, because
+/// The slots that a key tries in a hash table, which is never more than half full. They are scattered, because
 /// the slowest insertion decides a GPU's time, and consecutive ones would form clusters.
 class probe_sequence {
  public:
-  static constexpr std::uint32_t slots_per_key = 4;
   static constexpr std::uint32_t vacant = UINT32_MAX;
 
-  RAGGED3D_HOST_DEVICE probe_sequence(std::uint32_t hash, std::uint32_t keys)
-      : state_(hash), slots_(lesser(keys, UINT32_MAX / slots_per_key) * slots_per_key) {}
+  RAGGED3D_HOST_DEVICE probe_sequence(std::uint32_t hash, std::uint32_t keys, std::uint32_t slots_per_key)
+      : state_(hash), slots_(static_cast<std::uint32_t>(lesser<std::uint64_t>(std::uint64_t{keys} * slots_per_key, UINT32_MAX))) {}
 
   /// The generator has a full period, so it reaches every slot.
   RAGGED3D_HOST_DEVICE std::uint32_t next() {

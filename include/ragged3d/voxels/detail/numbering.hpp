@@ -13,6 +13,7 @@
 namespace ragged3d::detail {
 
 inline constexpr std::uint32_t no_cap = INT32_MAX;
+inline constexpr std::uint32_t unbounded = UINT32_MAX;  ///< The capacity of an exact form.
 inline constexpr std::uint32_t no_voxel = UINT32_MAX;
 
 struct alignas(8) voxel_sums {
@@ -38,12 +39,19 @@ struct voxel_totals {
   voxel_sums kept;
   std::uint32_t fullest;
   std::uint32_t faults;
+  std::uint32_t cleared;  ///< The first so many rows of voxel_needs::zeroed are 0 already.
+};
+
+struct byte_rows {
+  void* data = nullptr;
+  std::uint32_t bytes = 0;  ///< Of each, or 0 if that does not fit.
 };
 
 /// What an operator needs beyond the voxels' numbers. Each costs a little.
 struct voxel_needs {
   bool lists = false;    ///< The sums of kept points.
   bool fullest = false;  ///< The most points in a kept voxel.
+  byte_rows zeroed = {};  ///< An output with a row for each voxel, which a back end may begin to zero.
 };
 
 struct voxel_numbering {

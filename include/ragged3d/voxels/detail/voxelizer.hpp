@@ -76,7 +76,7 @@ class voxelizer {
     RAGGED3D_TRY(make_rule(options_.grid, job_.points.dims, job_.rule));
     RAGGED3D_TRY(check_origin(options_.origin));
     voxel_numbering& numbering = job_.numbering;
-    numbering = {0, 0, no_cap, {}, outputs_.row_splits.data, outputs_.dropped.data, nullptr};
+    numbering = {0, 0, unbounded, {}, outputs_.row_splits.data, outputs_.dropped.data, nullptr};
     RAGGED3D_TRY(read_cap(options_.max_points, "options.max_points", numbering.max_points));
     RAGGED3D_TRY(read_cap(options_.max_voxels, "options.max_voxels", numbering.max_voxels));
     RAGGED3D_TRY(check_array<Context>(outputs_.row_splits, items + 1, "outputs.row_splits", "it must have items + 1 elements"));

@@ -49,6 +49,14 @@ struct padded_writer {
   padded_view<F> out;
   bool clears_unused;
 
+  /// Of one voxel, or 0 if there is none: only a shape that has elements is known to fit in memory.
+  [[nodiscard]] std::int64_t voxel_bytes() const {
+    return out.lists == 0 ? 0 : out.length * out.channels * static_cast<std::int64_t>(sizeof(F));
+  }
+  [[nodiscard]] byte_rows as_bytes() const {
+    return {out.data, voxel_bytes() <= INT32_MAX ? static_cast<std::uint32_t>(voxel_bytes()) : 0};
+  }
+
   [[nodiscard]] RAGGED3D_HOST_DEVICE F* slot(std::uint32_t voxel, std::uint32_t rank) const {
     return out.data + (voxel * out.length + rank) * out.channels;
   }

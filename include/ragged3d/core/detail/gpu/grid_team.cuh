@@ -6,18 +6,24 @@
 #include <cooperative_groups.h>
 
 #include <cstdint>
-#include <cub/block/block_scan.cuh>
+#include <cub/warp/warp_scan.cuh>
 #include <cuda/atomic>
+#include <utility>
 
 #include "ragged3d/core/detail/batch.hpp"
 #include "ragged3d/core/detail/chunks.hpp"
 #include "ragged3d/core/detail/gpu/launch.cuh"
+#include "ragged3d/core/detail/gpu/loads.cuh"
 #include "ragged3d/core/detail/gpu/warp.cuh"
 #include "ragged3d/core/detail/workspace.hpp"
 
 namespace ragged3d::detail::gpu {
 
-/// Its scans add up values of `Sum`.
+struct nothing {
+  RAGGED3D_DEVICE void operator()() const {}
+};
+
+/// Its scans add up values of `Sum`, which is one 32-bit count or a struct of them.
 template <class Sum>
 class basic_grid_team {
  public:
@@ -36,10 +42,8 @@ class basic_grid_team {
     }
   };
 
-  using block_scan = cub::BlockScan<Sum, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
-
   struct shared_storage {
-    typename block_scan::TempStorage scan;
+    Sum warp_totals[block_threads / warp_size];
     Sum block_offsets[block_threads];
   };
 
@@ -53,11 +57,11 @@ class basic_grid_team {
   /// The blocks that give a thread to each element.
   static std::uint32_t blocks_for(std::uint32_t elements) { return greater(divide_up(elements, block_threads), 1U); }
 
-  /// The launch of one team for so many elements.
+  /// The launch of one team for so many elements. A spare block, with no share, is free at once to go on alone.
   static status shape_for(std::uint32_t elements, launch_shape& shape) {
-    shape = {0, block_threads, true};
+    shape = {0, block_threads, launch_kind::cooperative};
     RAGGED3D_TRY(most_blocks(shape.blocks));
-    shape.blocks = lesser(shape.blocks, blocks_for(elements));
+    shape.blocks = lesser(shape.blocks, blocks_for(elements) + (elements > block_threads ? 1 : 0));
     return {};
   }
 
@@ -69,28 +73,35 @@ class basic_grid_team {
 
   [[nodiscard]] RAGGED3D_DEVICE bool is_first_thread() const { return block_ == 0 && threadIdx.x == 0; }
 
-  /// Lets the first block go on alone, which is quicker for little work. The others must return if this is false.
+  /// Lets one block go on alone, which is quicker for little work. The others must return if this is false. It is the
+  /// last, whose share of the step before was the smallest.
   RAGGED3D_DEVICE bool shrink_to_one_block() {
+    const bool goes_on = block_ == blocks_ - 1;
+    block_ = 0;
     blocks_ = 1;
-    return block_ == 0;
+    return goes_on;
   }
 
-  /// Waits for the whole team, and makes its writes visible.
-  RAGGED3D_DEVICE void sync() {
+  /// Waits for the whole team, and makes its writes visible. It calls meanwhile() during the wait, whose writes it does
+  /// not cover.
+  template <class Work = nothing>
+  RAGGED3D_DEVICE void sync(const Work& meanwhile = {}) {
     if (arrivals_so_far_ == never_met) {
       // The team's own counter can be used only once every block has seen it cleared.
-      cooperative_groups::this_grid().sync();
+      const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
+      auto arrival = grid.barrier_arrive();
+      meanwhile();
+      grid.barrier_wait(std::move(arrival));
       arrivals_so_far_ = 0;
       return;
     }
     __syncthreads();
-    if (blocks_ == 1) return;
+    const bool speaks = threadIdx.x == 0 && blocks_ > 1;
+    const cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device> arrivals(*mail_.arrivals);
+    if (speaks) arrivals.fetch_add(1, cuda::memory_order_release);
+    meanwhile();
     arrivals_so_far_ += blocks_;
-    if (threadIdx.x == 0) {
-      const cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device> arrivals(*mail_.arrivals);
-      arrivals.fetch_add(1, cuda::memory_order_release);
-      while (arrivals.load(cuda::memory_order_acquire) < arrivals_so_far_) {
-      }
+    while (speaks && arrivals.load(cuda::memory_order_acquire) < arrivals_so_far_) {
     }
     __syncthreads();
   }
@@ -105,25 +116,23 @@ class basic_grid_team {
   template <class Work>
   RAGGED3D_DEVICE void for_each(std::uint32_t size, const Work& work) const {
     const range own = share(size);
+#pragma unroll 1
     for (std::uint32_t i = own.begin + threadIdx.x; i < own.end; i += block_threads) work(i);
-  }
-
-  /// Calls work(i, i < size) from whole warps, each with 32 aligned values of i. The team moves through [0, size)
-  /// together, which keeps what neighbouring elements share in the cache.
-  template <class Work>
-  RAGGED3D_DEVICE void sweep(std::uint32_t size, const Work& work) const {
-    const std::uint32_t threads = blocks_ * block_threads;
-    for (std::uint32_t i = block_ * block_threads + threadIdx.x; i - lane_id() < size; i += threads) work(i, i < size);
   }
 
   /// Stores where each item of `batch` starts, synchronises, and tells whether its splits are valid. If not, it sets
   /// `fault` in `flags`, and from the next synchronisation on every item is empty.
+  template <class Work = nothing>
   RAGGED3D_DEVICE bool copy_starts(const batch_view& batch, std::int64_t rows, std::uint32_t* starts,
-                                   std::uint32_t fault, std::uint32_t* flags) {
+                                   std::uint32_t fault, std::uint32_t* flags, const Work& meanwhile = {}) {
     const auto count = static_cast<std::uint32_t>(batch.items()) + 1;
-    bool are_valid = true;
+    // Each block can check a few splits for itself, which is quicker than hearing from the others.
+    const bool are_few = count <= block_threads;
+    bool are_valid = !are_few || threadIdx.x >= count || item_start_is_valid(batch, rows, threadIdx.x);
     for_each(count, [&](std::uint32_t item) { are_valid &= copy_item_start(batch, rows, item, starts); });
-    if (!any(!are_valid)) return true;
+    sync(meanwhile);
+    are_valid = are_few ? __syncthreads_and(are_valid) != 0 : !any(!are_valid);
+    if (are_valid) return true;
     for_each(count, [&](std::uint32_t item) { starts[item] = 0; });
     if (threadIdx.x == 0) atomicOr(flags, fault);
     return false;
@@ -136,43 +145,56 @@ class basic_grid_team {
     return __syncthreads_or(exchange(block_votes ? 1U : 0U) != 0) != 0;
   }
 
+  /// Where a scan keeps each element's sum within its block's share. Any type with these functions will do.
+  struct sum_array {
+    Sum* sums;
+
+    RAGGED3D_DEVICE void store(std::uint32_t i, const Sum& before, const Sum& /*own*/) const { sums[i] = before; }
+    [[nodiscard]] RAGGED3D_DEVICE Sum load(std::uint32_t i) const { return load_whole(sums + i); }
+  };
+
   /// The sums of the values before each element, valid until the next scan.
-  struct prefix_sums {
-    const Sum* within_share;
+  template <class Storage>
+  struct prefix_sums_in {
+    Storage within_share;
     const Sum* block_offsets;
     std::uint32_t share_size;
     Sum total;
 
-    RAGGED3D_DEVICE Sum operator[](std::uint32_t i) const {
-      return block_offsets[i / share_size] + within_share[i];
-    }
+    RAGGED3D_DEVICE Sum operator[](std::uint32_t i) const { return block_offsets[i / share_size] + within_share.load(i); }
   };
+  using prefix_sums = prefix_sums_in<sum_array>;
 
-  /// Scans value_of(i) over [0, size), and synchronises. Each block reads share(size, alignment), once. `storage` holds
-  /// `size` sums.
-  template <class ValueOf>
-  RAGGED3D_DEVICE prefix_sums scan(std::uint32_t size, std::uint32_t alignment, Sum* storage,
-                                   const ValueOf& value_of) {
+  /// Scans value_of(i) over [0, size), and synchronises. Each block reads share(size, alignment), once.
+  template <class Storage = sum_array, class ValueOf>
+  RAGGED3D_DEVICE prefix_sums_in<Storage> scan(std::uint32_t size, std::uint32_t alignment, const Storage& storage,
+                                               const ValueOf& value_of) {
     constexpr std::uint32_t per_thread = 16 / sizeof(Sum);
     const range own = share(size, alignment);
     Sum block_total{};
     for (std::uint32_t tile = own.begin; tile < own.end; tile += block_threads * per_thread) {
       const std::uint32_t first = tile + threadIdx.x * per_thread;
       Sum values[per_thread];
-#pragma unroll
-      for (std::uint32_t i = 0; i < per_thread; ++i) values[i] = first + i < own.end ? value_of(first + i) : Sum{};
-      Sum tile_total{};
-      block_scan(shared_.scan).ExclusiveSum(values, values, tile_total);
+      Sum own_total{};
 #pragma unroll
       for (std::uint32_t i = 0; i < per_thread; ++i) {
-        if (first + i < own.end) storage[first + i] = block_total + values[i];
+        values[i] = first + i < own.end ? value_of(first + i) : Sum{};
+      }
+#pragma unroll
+      for (std::uint32_t i = 0; i < per_thread; ++i) own_total = own_total + values[i];
+      Sum tile_total{};
+      Sum before = block_total + scan_block(own_total, tile_total);
+#pragma unroll
+      for (std::uint32_t i = 0; i < per_thread; ++i) {
+        if (first + i < own.end) storage.store(first + i, before, values[i]);
+        before = before + values[i];
       }
       block_total = block_total + tile_total;
       __syncthreads();
     }
     Sum offset{};
     Sum total = block_total;
-    if (blocks_ > 1) block_scan(shared_.scan).ExclusiveSum(exchange(block_total), offset, total);
+    if (blocks_ > 1) offset = scan_block(exchange(block_total), total);
     shared_.block_offsets[threadIdx.x] = offset;
     __syncthreads();
     return {storage, shared_.block_offsets, share_size(size, alignment), total};
@@ -182,6 +204,23 @@ class basic_grid_team {
   static constexpr std::uint32_t never_met = UINT32_MAX;
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
     return divide_up(divide_up(size, blocks_), alignment) * alignment;
+  }
+
+  /// The sum of the values of the block's lower threads. cub::BlockScan has every thread add up the warps' totals one by
+  /// one, which takes four times the instructions of two warp reductions.
+  RAGGED3D_DEVICE Sum scan_block(Sum value, Sum& total) {
+    using warp_scan = cub::WarpScan<std::uint32_t>;
+    const Sum within_warp = map_words(value, [](std::uint32_t word) {
+      typename warp_scan::TempStorage none;
+      warp_scan(none).ExclusiveSum(word, word);
+      return word;
+    });
+    const std::uint32_t warp = threadIdx.x / warp_size;
+    if (lane_id() == warp_size - 1) shared_.warp_totals[warp] = within_warp + value;
+    __syncthreads();
+    const Sum of_warp = lane_id() < block_threads / warp_size ? shared_.warp_totals[lane_id()] : Sum{};
+    total = map_words(of_warp, [](std::uint32_t word) { return warp_sum(word); });
+    return within_warp + map_words(of_warp, [&](std::uint32_t word) { return warp_sum(lane_id() < warp ? word : 0); });
   }
 
   /// Synchronises, and gives thread b the value of block b, or 0. The mailbox's halves take turns, so that a block

@@ -10,11 +10,27 @@
 
 namespace ragged3d::detail::gpu {
 
+enum class launch_kind {
+  plain,
+  cooperative,  ///< All the blocks run at once, and may wait for each other.
+  /// It starts as soon as the blocks of the kernel before it have ended, while that one's writes are still on their way,
+  /// which saves about a microsecond. Each thread must begin with await_previous_kernel().
+  early,
+};
+
 struct launch_shape {
   std::uint32_t blocks;
   std::uint32_t threads;
-  bool is_cooperative = false;  ///< All the blocks run at once, and may wait for each other.
+  launch_kind kind = launch_kind::plain;
+
+  [[nodiscard]] launch_shape early() const { return {blocks, threads, launch_kind::early}; }
 };
+
+__device__ __forceinline__ void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
 
 /// For kernels with no needs of their own.
 inline constexpr std::uint32_t plain_block_threads = 256;
@@ -30,11 +46,20 @@ __device__ __forceinline__ std::uint32_t thread_number() { return blockIdx.x * b
 template <class... Parameters, class... Arguments>
 status launch(void (*kernel)(Parameters...), launch_shape shape, cudaStream_t stream, const Arguments&... arguments) {
   if (shape.blocks == 0) return {};
-  cudaLaunchAttribute cooperative = {};
-  cooperative.id = cudaLaunchAttributeCooperative;
-  cooperative.val.cooperative = 1;
-  const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads),           0, stream,
-                                     &cooperative,       shape.is_cooperative ? 1U : 0U};
+  cudaLaunchAttribute attribute = {};
+  attribute.id = cudaLaunchAttributeIgnore;
+  if (shape.kind == launch_kind::cooperative) {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+  } else if (shape.kind == launch_kind::early) {
+    // A newer GPU may be running code that was compiled for an older one, and so cannot wait.
+    cudaFuncAttributes compiled = {};
+    RAGGED3D_TRY(status_of(cudaFuncGetAttributes(&compiled, kernel), "launching a kernel"));
+    if (compiled.ptxVersion >= 90) attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  }
+  const unsigned attributes = attribute.id == cudaLaunchAttributeIgnore ? 0 : 1;
+  const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads), 0, stream, &attribute, attributes};
   return status_of(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 

@@ -44,15 +44,26 @@ RAGGED3D_DEVICE F narrow(wide_t<F> value) {
   }
 }
 
+/// It is held as whole words, so that nothing has to take a loaded vector apart, and wait for it, before it is used.
 template <class Element, int Width>
 struct alignas(lesser<std::size_t>(sizeof(Element) * Width, 16)) pack {
-  Element values[Width];
+  std::uint32_t words[sizeof(Element) * Width / 4];
 
-  RAGGED3D_DEVICE static pack of(Element value) {
-    pack made;
+  /// With element_at(i) in each place.
+  template <class ElementAt>
+  RAGGED3D_DEVICE static pack of(const ElementAt& element_at) {
+    Element elements[Width];
 #pragma unroll
-    for (int i = 0; i < Width; ++i) made.values[i] = value;
+    for (int i = 0; i < Width; ++i) elements[i] = element_at(i);
+    pack made;
+    memcpy(made.words, elements, sizeof(elements));
     return made;
+  }
+
+  RAGGED3D_DEVICE Element operator[](int i) const {
+    Element elements[Width];
+    memcpy(static_cast<void*>(elements), words, sizeof(elements));
+    return elements[i];
   }
 };
 
@@ -73,15 +84,25 @@ struct row_packs {
             channels % width == 0 && stride % width == 0 && addresses % 16 == 0};
   }
 
+  /// Calls work(a copy of which the compiler knows `are_vectors`), so that loads in it need no branch between them.
+  template <class Work>
+  RAGGED3D_DEVICE void specialize(const Work& work) const {
+    if (are_vectors) {
+      work(row_packs{channels, count, true});
+    } else {
+      work(row_packs{channels, count, false});
+    }
+  }
+
+  /// The lanes that share a row are a power of two, so that shuffles can combine rows.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t crew_lanes_log2() const {
+    return count <= 1 ? 0 : highest_bit(lesser(count, warp_size) - 1) + 1;
+  }
+
   template <class Element>
   RAGGED3D_DEVICE pack<Element, width> load(const Element* row, std::uint32_t number) const {
     if (are_vectors) return reinterpret_cast<const pack<Element, width>*>(row)[number];
-    pack<Element, width> loaded{};
-#pragma unroll
-    for (int i = 0; i < width; ++i) {
-      if (number + i * count < channels) loaded.values[i] = row[number + i * count];
-    }
-    return loaded;
+    return pack<Element, width>::of([&](int i) { return number + i * count < channels ? row[number + i * count] : Element{}; });
   }
 
   template <class Element>
@@ -92,7 +113,7 @@ struct row_packs {
     }
 #pragma unroll
     for (int i = 0; i < width; ++i) {
-      if (number + i * count < channels) row[number + i * count] = stored.values[i];
+      if (number + i * count < channels) row[number + i * count] = stored[i];
     }
   }
 };
@@ -115,20 +136,18 @@ struct row_tiling {
   /// Calls store(row, pack number, load(look_up(row), pack number)) for each pack of each row.
   template <class LookUp, class Load, class Store>
   RAGGED3D_DEVICE void for_each(const LookUp& look_up, const Load& load, const Store& store) const {
-    const std::int64_t block_rows = rows_per_turn * rows_per_thread;
-    for (std::int64_t first = blockIdx.x * block_rows + threadIdx.x / threads_per_row; first < rows;
-         first += gridDim.x * block_rows) {
-      decltype(look_up(first)) found[rows_per_thread];
+    const std::int64_t first = std::int64_t{blockIdx.x} * rows_per_turn * rows_per_thread + threadIdx.x / threads_per_row;
+    decltype(look_up(first)) found[rows_per_thread];
 #pragma unroll
-      for (std::uint32_t i = 0; i < rows_per_thread; ++i) found[i] = look_up(lesser(first + i * rows_per_turn, rows - 1));
-      for (std::uint32_t number = threadIdx.x % threads_per_row; number < packs; number += threads_per_row) {
-        decltype(load(found[0], number)) loaded[rows_per_thread];
+    for (std::uint32_t i = 0; i < rows_per_thread; ++i) found[i] = look_up(lesser(first + i * rows_per_turn, rows - 1));
+#pragma unroll 1
+    for (std::uint32_t number = threadIdx.x % threads_per_row; number < packs; number += threads_per_row) {
+      decltype(load(found[0], number)) loaded[rows_per_thread];
 #pragma unroll
-        for (std::uint32_t i = 0; i < rows_per_thread; ++i) loaded[i] = load(found[i], number);
+      for (std::uint32_t i = 0; i < rows_per_thread; ++i) loaded[i] = load(found[i], number);
 #pragma unroll
-        for (std::uint32_t i = 0; i < rows_per_thread; ++i) {
-          if (first + i * rows_per_turn < rows) store(first + i * rows_per_turn, number, loaded[i]);
-        }
+      for (std::uint32_t i = 0; i < rows_per_thread; ++i) {
+        if (first + i * rows_per_turn < rows) store(first + i * rows_per_turn, number, loaded[i]);
       }
     }
   }

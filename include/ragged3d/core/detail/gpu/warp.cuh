@@ -3,6 +3,7 @@
 // Collectives of one whole warp. Every lane must call them together.
 
 #include <cstdint>
+#include <utility>
 
 #include "ragged3d/core/detail/arithmetic.hpp"
 
@@ -32,25 +33,29 @@ RAGGED3D_DEVICE Value from_lane_xor(Value value, std::uint32_t lane_xor) {
   return __shfl_xor_sync(all_lanes, value, static_cast<int>(lane_xor));
 }
 
-/// Applies `shuffle` to each 32-bit word of any plain struct.
-template <class Value, class Shuffle>
-RAGGED3D_DEVICE Value shuffle_words(Value value, const Shuffle& shuffle) {
-  std::uint32_t words[sizeof(Value) / 4];
-  memcpy(words, &value, sizeof(value));
-#pragma unroll
-  for (std::uint32_t& word : words) word = shuffle(word);
-  memcpy(&value, words, sizeof(value));
-  return value;
+template <class Value, class Change, int... Word>
+RAGGED3D_DEVICE Value map_words(const Value& value, const Change& change, std::integer_sequence<int, Word...> /*words*/) {
+  struct alignas(Value) words {
+    std::uint32_t at[sizeof...(Word)];
+  };
+  const auto before = bit_cast<words>(value);
+  return bit_cast<Value>(words{{change(before.at[Word])...}});
+}
+
+/// Applies `change` to each 32-bit word of any plain struct.
+template <class Value, class Change>
+RAGGED3D_DEVICE Value map_words(const Value& value, const Change& change) {
+  return map_words(value, change, std::make_integer_sequence<int, sizeof(Value) / 4>{});
 }
 
 template <class Value>
 RAGGED3D_DEVICE Value words_from_lane(const Value& value, std::uint32_t lane) {
-  return shuffle_words(value, [&](std::uint32_t word) { return from_lane(word, lane); });
+  return map_words(value, [&](std::uint32_t word) { return from_lane(word, lane); });
 }
 
 template <class Value>
 RAGGED3D_DEVICE Value words_from_lane_xor(const Value& value, std::uint32_t lane_xor) {
-  return shuffle_words(value, [&](std::uint32_t word) { return from_lane_xor(word, lane_xor); });
+  return map_words(value, [&](std::uint32_t word) { return from_lane_xor(word, lane_xor); });
 }
 
 /// The lanes that have the same value as this one.

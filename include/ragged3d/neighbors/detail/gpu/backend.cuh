@@ -148,7 +148,7 @@ struct search_backend<cuda_context> {
 
   template <class T>
   static status launch_build(const cuda_context& ctx, const gpu::build_teams<T>& teams) {
-    return gpu::launch(gpu::build_tree<T>, {teams.blocks[1].end, gpu::grid_team::block_threads, true}, ctx.stream(),
+    return gpu::launch(gpu::build_tree<T>, {teams.blocks[1].end, gpu::grid_team::block_threads, gpu::launch_kind::cooperative}, ctx.stream(),
                        teams, ctx.flags());
   }
 

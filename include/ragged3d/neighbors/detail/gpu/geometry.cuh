@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "ragged3d/core/detail/gpu/loads.cuh"
 #include "ragged3d/core/detail/gpu/warp.cuh"
 #include "ragged3d/neighbors/detail/norms.hpp"
 #include "ragged3d/neighbors/detail/tree.hpp"
@@ -74,15 +75,6 @@ RAGGED3D_DEVICE visit_order last_order_at(Bits distance) {
 template <class Bits>
 RAGGED3D_DEVICE visit_order order_at(Bits distance) {
   return last_order_at(distance) - (warp_size - 1) + lane_id();
-}
-
-/// Loads a point or a node in whole 16-byte words. Left to itself, the compiler loads the members one by one.
-template <class Record>
-RAGGED3D_DEVICE Record load_whole(const Record* from) {
-  struct words {
-    uint4 word[sizeof(Record) / sizeof(uint4)];
-  };
-  return bit_cast<Record>(*reinterpret_cast<const words*>(from));
 }
 
 /// A lane for each point of a leaf, which may be empty. The lanes beyond it get some other point, or padding.

@@ -95,7 +95,7 @@ RAGGED3D_DEVICE void build_levels(grid_team& team, const tree<T>& index, std::ui
       if (lane_id() == 0) scratch.words[word] = found;
     }
     __syncthreads();
-    const auto parents = team.scan(below.words(), 1, scratch.parent_sums,
+    const auto parents = team.scan(below.words(), 1, {scratch.parent_sums},
                                    [&](std::uint32_t word) { return __popc(scratch.words[word].parents); });
     for (std::uint32_t word = first_word; word < own.end; word += warps) {
       make_nodes(index, below, scratch.words, word, parents);

@@ -85,7 +85,7 @@ class cloud_sorter {
       count_cells();
       team_.sync();
       clear_extents(size_);
-      const auto sums = team_.scan(size_ * density(), warp_size, scratch_.cell_sums,
+      const auto sums = team_.scan(size_ * density(), warp_size, {scratch_.cell_sums},
                                    [&](std::uint32_t i) { return scratch_.cell_counts[i]; });
       move_points(sums);
       team_.sync();

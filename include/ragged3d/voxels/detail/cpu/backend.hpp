@@ -64,7 +64,7 @@ struct voxel_backend<cpu_context> {
       numbering.begin_item(item, kept);
       kept = kept + std::exchange(found.items[item].kept, kept);
     }
-    *found.totals = {kept, 0, 0};
+    *found.totals = {kept, 0, 0, 0};
     for (std::uint32_t chunk = 0; numbering.needs.fullest && chunk < chunks_of(job, found).count(); ++chunk) {
       for_each_kept(numbering, found, chunk, [&](voxel_sums /*voxel*/, const cell_key& /*cell*/, std::uint32_t count) {
         found.totals->fullest = greater(found.totals->fullest, count);
@@ -105,7 +105,7 @@ struct voxel_backend<cpu_context> {
                       const padded_writer<F>& padded) {
     const auto clear = [&](range voxels) { std::fill(padded.slot(voxels.begin, 0), padded.slot(voxels.end, 0), F{}); };
     const std::uint32_t cleared = padded.clears_unused ? out.rows : lesser(found.totals->kept.voxels, out.rows);
-    for_each_chunk_of_rows(ctx, cleared, padded.out.length * padded.out.channels * sizeof(F), clear);
+    for_each_chunk_of_rows(ctx, cleared, padded.voxel_bytes(), clear);
     for_each_chunk(ctx, chunks_of(job, found), [&](std::uint32_t chunk, range rows) {
       write_voxels(job.numbering, found, chunk, out, [](voxel_sums /*voxel*/, std::uint32_t /*count*/) {});
       write_runs(job.numbering, found, rows, out, [padded](voxel_sums voxel, const cpu::point_run& run, range kept_rows) {

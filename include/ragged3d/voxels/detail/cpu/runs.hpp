@@ -49,7 +49,7 @@ class run_table {
         part_ends_(memory.take<std::uint16_t>((rows / chunk_rows + 1) * (most_parts + 1))),
         before_chunk_(memory.take<voxel_sums>(rows / chunk_rows + 2)) {
     std::tie(slots_, lists) =
-        memory.overlay([&](carver& part) { return part.take<std::uint32_t>(rows * probe_sequence::slots_per_key); },
+        memory.overlay([&](carver& part) { return part.take<std::uint32_t>(rows * slots_per_run); },
                        [&](carver& part) { return list_storage::carve(part, rows, rows); });
   }
 
@@ -112,6 +112,7 @@ class run_table {
   }
 
  private:
+  static constexpr std::uint32_t slots_per_run = 4;
   static constexpr int most_parts_log2 = 6;
   static constexpr std::uint32_t most_parts = 1U << most_parts_log2;
   static constexpr std::int64_t least_part_rows = 4096;
@@ -165,8 +166,8 @@ class run_table {
 
   /// Whether a cell is new cannot be predicted, so nothing branches on it: a vacant slot stands for the run itself.
   void join_runs(std::uint32_t part, std::uint32_t chunk_count, range keys) const {
-    std::uint32_t* const slots = slots_ + std::size_t{keys.begin} * probe_sequence::slots_per_key;
-    std::fill_n(slots, std::size_t{keys.size()} * probe_sequence::slots_per_key, probe_sequence::vacant);
+    std::uint32_t* const slots = slots_ + std::size_t{keys.begin} * slots_per_run;
+    std::fill_n(slots, std::size_t{keys.size()} * slots_per_run, probe_sequence::vacant);
     point_run* const runs = runs_;
     const auto places_in = [&](std::uint32_t chunk) {
       const std::uint16_t* const ends = part_ends(chunk);
@@ -178,7 +179,7 @@ class run_table {
       const range places = places_in(chunk);
       for (std::uint32_t place = places.begin; place < places.end; ++place) {
         point_run& run = runs[place];
-        probe_sequence probes(run.first, keys.size());
+        probe_sequence probes(run.first, keys.size(), slots_per_run);
         std::uint32_t* slot = nullptr;
         std::uint32_t first = 0;
         do {

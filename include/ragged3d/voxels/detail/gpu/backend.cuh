@@ -45,7 +45,7 @@ struct voxel_backend<cuda_context> {
     constexpr std::int64_t most_bytes_for_a_warp = 4096;
     constexpr std::int64_t most_clearing_threads = 1 << 20;
     const features_view<F>& features = padded.features;
-    const std::int64_t voxel_bytes = padded.out.length * features.channels * sizeof(F);
+    const std::int64_t voxel_bytes = padded.voxel_bytes();
     const gpu::padded_sink<F> sink{
         padded, gpu::row_packs<F>::of(features.channels, features.stride, features.data, padded.out.data),
         voxel_bytes <= most_bytes_for_a_warp};
@@ -61,7 +61,7 @@ struct voxel_backend<cuda_context> {
   static status launch_write(const cuda_context& ctx, const voxel_job<T>& job, const scratch& found,
                              const voxel_writer& out, const Sink& sink) {
     const std::uint32_t threads = greater(greater(static_cast<std::uint32_t>(job.points.rows), out.rows), 1U);
-    return gpu::launch(gpu::write_voxels<T, Sink>, {divide_up(threads, gpu::write_threads), gpu::write_threads},
+    return gpu::launch(gpu::write_voxels<T, Sink>, {divide_up(threads, gpu::write_threads), gpu::write_threads, gpu::launch_kind::early},
                        ctx.stream(), job, found, out, sink);
   }
 };

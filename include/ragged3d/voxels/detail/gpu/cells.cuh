@@ -16,13 +16,17 @@ namespace ragged3d::detail::gpu {
 #undef RAGGED3D_LANE_FUNCTION
 
 template <class T>
-RAGGED3D_DEVICE cell_key cell_of(const points_view<T>& points, const cell_rule<T>& rule, std::uint32_t row,
-                                 std::uint32_t item) {
-  const T at[] = {coordinate(points, row, 0), coordinate(points, row, 1), coordinate(points, row, 2)};
+RAGGED3D_DEVICE cell_key cell_at(const T (&at)[3], const cell_rule<T>& rule, std::uint32_t item) {
   std::int32_t outside = 0;
   const cell_key cell{cell_along(rule.axes[0], at[0], outside), cell_along(rule.axes[1], at[1], outside),
                       cell_along(rule.axes[2], at[2], outside), item};
   return outside == 0 ? cell : cell_key::none();
+}
+
+template <class T>
+RAGGED3D_DEVICE cell_key cell_of(const points_view<T>& points, const cell_rule<T>& rule, std::uint32_t row,
+                                 std::uint32_t item) {
+  return cell_at<T>({coordinate(points, row, 0), coordinate(points, row, 1), coordinate(points, row, 2)}, rule, item);
 }
 
 /// A thread for each row and for each split. Of the splits, only the last decides a result.

@@ -42,8 +42,8 @@ __global__ void count_owned(const Indices owners, std::uint32_t* const sizes) {
 }
 
 template <reduction Kind, class F>
-__global__ void __launch_bounds__(plain_block_threads)
-    spread(const __grid_constant__ spread_job<F> job, const row_packs<F> packs, const row_tiling tiling,
+__global__ void __launch_bounds__(plain_block_threads, 3)
+    spread(const __grid_constant__ spread_job<F> job, const row_packs<F> layout, const row_tiling tiling,
            const std::uint32_t* const sizes, std::uint32_t* const flags) {
   constexpr int width = row_packs<F>::width;
   struct of_owner {
@@ -53,24 +53,25 @@ __global__ void __launch_bounds__(plain_block_threads)
   };
   bool are_valid = true;
   const auto owner_of = [&](std::int64_t row) { return job.owners.at(static_cast<std::uint32_t>(row), are_valid); };
-  const auto load = [&](std::int64_t owner, std::uint32_t number) {
-    of_owner loaded{{}, {}, 1};
-    if (owner == no_index) return loaded;
-    loaded.gradient = packs.load(job.grad_reduced.data + owner * job.grad_reduced.stride, number);
-    if (Kind == reduction::max) loaded.winners = packs.load(job.winners + owner * packs.channels, number);
-    if (Kind == reduction::mean) loaded.size = sizes[owner];
-    return loaded;
-  };
-  const auto store = [&](std::int64_t row, std::uint32_t number, of_owner loaded) {
-#pragma unroll
-    for (int i = 0; i < width; ++i) {
-      F& share = loaded.gradient.values[i];
-      if (Kind == reduction::mean) share = narrow<F>(divide(widen(share), static_cast<wide_t<F>>(loaded.size)));
-      if (Kind == reduction::max && loaded.winners.values[i] != static_cast<std::int32_t>(row)) share = F{};
-    }
-    packs.store(job.grad_values + row * packs.channels, number, loaded.gradient);
-  };
-  tiling.for_each(owner_of, load, store);
+  layout.specialize([&](const row_packs<F>& packs) {
+    const auto load = [&](std::int32_t owner, std::uint32_t number) {
+      of_owner loaded{{}, {}, 1};
+      if (owner == no_index) return loaded;
+      loaded.gradient = packs.load(job.grad_reduced.data + owner * job.grad_reduced.stride, number);
+      if (Kind == reduction::max) loaded.winners = packs.load(job.winners + std::int64_t{owner} * packs.channels, number);
+      if (Kind == reduction::mean) loaded.size = sizes[owner];
+      return loaded;
+    };
+    const auto store = [&](std::int64_t row, std::uint32_t number, const of_owner& loaded) {
+      const wide_t<F> weight = divide<wide_t<F>>(1, loaded.size);
+      const auto share = [&](int i) {
+        if (Kind == reduction::mean) return narrow<F>(multiply(widen(loaded.gradient[i]), weight));
+        return Kind == reduction::sum || loaded.winners[i] == static_cast<std::int32_t>(row) ? loaded.gradient[i] : F{};
+      };
+      packs.store(job.grad_values + row * packs.channels, number, pack<F, width>::of(share));
+    };
+    tiling.for_each(owner_of, load, store);
+  });
   if (!are_valid) atomicOr(flags, job.owners.if_invalid);
 }
 
@@ -87,7 +88,7 @@ __global__ void __launch_bounds__(plain_block_threads)
     return rank < positions.size() ? job.lists.rows.at(positions.begin + rank, rows_are_valid) : no_index;
   };
   const auto load = [&](std::int32_t row, std::uint32_t number) {
-    return row == no_index ? whole_pack::of(job.fill) : packs.load(job.values.data + row * job.values.stride, number);
+    return row == no_index ? whole_pack::of([&](int /*i*/) { return job.fill; }) : packs.load(job.values.data + row * job.values.stride, number);
   };
   tiling.for_each(row_in, load, [&](std::int64_t slot, std::uint32_t number, const whole_pack& loaded) {
     packs.store(job.out.data + slot * packs.channels, number, loaded);

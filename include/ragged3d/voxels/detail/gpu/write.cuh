@@ -1,7 +1,7 @@
 #pragma once
 
-// Writes the voxels that find_voxels has numbered, with a thread for each point. A voxel's first point also writes what
-// belongs to the voxel, so that the parts of one voxel are written at about the same time and meet in the cache.
+// Writes the voxels that find_voxels has numbered, with a thread for each point. The point that claimed a voxel also writes
+// what belongs to the voxel, so that the parts of one voxel are written at about the same time and meet in the cache.
 
 #include <cstdint>
 
@@ -13,13 +13,17 @@ namespace ragged3d::detail::gpu {
 
 inline constexpr std::uint32_t write_threads = 128;
 
+/// With more, the compiler saves registers by making loads wait for each other.
+inline constexpr std::uint32_t write_blocks_per_multiprocessor = 8;
+
 /// Where a point goes. All is 0 for a point with no kept voxel.
 struct placement {
   voxel_sums voxel;     ///< As renumber() gives it.
   std::uint32_t count;  ///< The points that the voxel keeps.
   std::uint32_t rank;
   std::uint32_t first_row_of_item;
-  bool opens_voxel;
+  bool owns_voxel;
+  bool needs_padding;
 
   [[nodiscard]] RAGGED3D_DEVICE bool is_kept() const { return rank < count; }
 };
@@ -33,7 +37,7 @@ struct list_sink {
 
   RAGGED3D_DEVICE void write(std::uint32_t row, const placement& at) const {
     if (row == 0) to.splits[0] = 0;
-    if (at.opens_voxel) to.splits[at.voxel.voxels + 1] = at.voxel.points + at.count;
+    if (at.owns_voxel) to.splits[at.voxel.voxels + 1] = at.voxel.points + at.count;
     if (at.is_kept()) to.store_row(at.voxel.points + at.rank, row, at.first_row_of_item);
   }
 };
@@ -48,66 +52,87 @@ struct padded_sink {
 
   /// The whole warp calls it, and shares the work.
   RAGGED3D_DEVICE void write(std::uint32_t row, const placement& at) const {
-    if (packs.count == 0) return;
-    const std::int64_t slot = at.is_kept() ? at.voxel.voxels * to.out.length + at.rank : -1;
-    std::uint32_t owner = lane_id() / packs.count;
-    std::uint32_t number = lane_id() % packs.count;
-    for (std::uint32_t turn = 0; turn < packs.count; ++turn) {
-      const std::int64_t owners_slot = from_lane(slot, owner);
+    packs.specialize([&](const row_packs<F>& known) {
+      copy_points(known, row, at);
+      if (writes_padding) pad_voxels(known, at);
+    });
+  }
+
+  RAGGED3D_DEVICE void copy_points(const row_packs<F>& known, std::uint32_t row, const placement& at) const {
+    const std::uint32_t crew_lanes = 1U << known.crew_lanes_log2();
+    const std::int64_t own_slot = at.is_kept() ? at.voxel.voxels * to.out.length + at.rank : -1;
+    for (std::uint32_t turn = 0; turn < crew_lanes; ++turn) {
+      const std::uint32_t owner = (turn * warp_size + lane_id()) >> known.crew_lanes_log2();
+      const std::int64_t slot = from_lane(own_slot, owner);
       const F* const from = to.features.data + (row - lane_id() + owner) * to.features.stride;
-      if (owners_slot >= 0) packs.store(to.out.data + owners_slot * packs.channels, number, packs.load(from, number));
-      number += warp_size;
-      owner += number / packs.count;
-      number %= packs.count;
-    }
-    for (std::uint32_t waiting = ballot(writes_padding && at.opens_voxel); waiting != 0; waiting &= waiting - 1) {
-      const std::uint32_t count = from_lane(at.count, lowest_bit(waiting));
-      clear(to.slot(from_lane(at.voxel.voxels, lowest_bit(waiting)), count),
-            (static_cast<std::uint32_t>(to.out.length) - count) * packs.channels, lane_id(), warp_size);
+#pragma unroll 1
+      for (std::uint32_t number = lane_id() & (crew_lanes - 1); slot >= 0 && number < known.count; number += crew_lanes) {
+        known.store(to.out.data + slot * known.channels, number, known.load(from, number));
+      }
     }
   }
 
-  /// By `threads` threads, of which this is number `own`.
-  template <class Size>
-  RAGGED3D_DEVICE void clear(F* elements, Size size, Size own, Size threads) const {
-    constexpr int width = row_packs<F>::width;
-    if (packs.are_vectors) {
-      for (Size i = own; i < size / width; i += threads) reinterpret_cast<pack<F, width>*>(elements)[i] = {};
+  /// A crew of lanes for each voxel, which writes about a cache line at a time.
+  RAGGED3D_DEVICE void pad_voxels(const row_packs<F>& known, const placement& at) const {
+    const std::uint32_t crew_lanes = known.are_vectors ? 8 : warp_size;
+    __shared__ uint2 of_block[write_threads];
+    uint2* const owned = of_block + (threadIdx.x - lane_id());
+    const std::uint32_t owners = ballot(at.needs_padding);
+    if (at.needs_padding) owned[rank_among(owners)] = {at.voxel.voxels, at.count};
+    __syncwarp();
+    const std::uint32_t row_units = known.are_vectors ? known.count : known.channels;
+    const std::uint32_t units = static_cast<std::uint32_t>(to.out.length) * row_units;
+    for (std::uint32_t i = lane_id() / crew_lanes; i < __popc(owners); i += warp_size / crew_lanes) {
+      const std::uint64_t first = std::uint64_t{owned[i].x} * units;
+#pragma unroll 1
+      for (std::uint32_t unit = owned[i].y * row_units + lane_id() % crew_lanes; unit < units; unit += crew_lanes) {
+        clear_unit(known, first + unit);
+      }
+    }
+  }
+
+  /// A unit is a vector, or else one element.
+  RAGGED3D_DEVICE void clear_unit(const row_packs<F>& known, std::uint64_t unit) const {
+    if (known.are_vectors) {
+      reinterpret_cast<uint4*>(to.out.data)[unit] = {};
     } else {
-      for (Size i = own; i < size; i += threads) elements[i] = F{};
+      to.out.data[unit] = F{};
     }
   }
 };
 
 template <class T, class Sink>
-__global__ void __launch_bounds__(write_threads)
+__global__ void __launch_bounds__(write_threads, write_blocks_per_multiprocessor)
     write_voxels(const __grid_constant__ voxel_job<T> job, const __grid_constant__ voxel_scratch found,
                  const __grid_constant__ voxel_writer out, const __grid_constant__ Sink sink) {
+  await_previous_kernel();
   const std::uint32_t row = thread_number();
-  // Rows past the last split hold no member, but reading one anyway spares waiting for the split first.
+  // A row past the last split has no member, but reading one anyway spares waiting for the split first.
   const ranking::member own = row < job.points.rows ? found.ranks.member_of(row) : ranking::member{};
-  const voxel_sums kept = found.totals->kept;
+  const std::uint32_t cleared = found.totals->cleared;
+  const bool is_member = row < found.starts[job.items()];
   const std::uint32_t item = item_of_row(found.starts, job.items(), row);
 
   placement at{};
   voxel_sums voxel{no_voxel, 0};
   item_sums before_item{};
-  if (row < found.starts[job.items()] && own.bucket != no_bucket) {
+  if (is_member && own.bucket != no_bucket) {
     const ranking::bucket home = found.ranks[own.bucket];
-    const cell_key cell = cell_of(job.points, job.rule, row, item);
-    before_item = found.items[item];
-    voxel = job.numbering.renumber(before_item, {found.numbers[own.bucket], home.offset});
+    before_item = load_whole(found.items + item);
+    const T point[] = {coordinate(job.points, row, 0), coordinate(job.points, row, 1), coordinate(job.points, row, 2)};
+    voxel = job.numbering.renumber(before_item, {home.label, job.numbering.needs.lists ? found.offsets[own.bucket] : 0});
     if (voxel.voxels != no_voxel) {
-      const std::uint32_t rank = found.ranks.rank(row, own, home);
-      at = {voxel, min(home.size, job.numbering.max_points), rank, found.starts[item], rank == 0};
-      if (at.opens_voxel) out.store_voxel(voxel.voxels, cell, at.count);
+      const bool owns_voxel = own.bucket == row;
+      const std::uint32_t count = min(home.size, job.numbering.max_points);
+      if (owns_voxel) out.store_voxel(voxel.voxels, cell_at(point, job.rule, item), count);
+      at = {voxel, count, found.ranks.rank(row, own, home), found.starts[item], owns_voxel, owns_voxel && voxel.voxels >= cleared};
     }
   }
+  sink.write(row, at);
+  const voxel_sums kept = found.totals->kept;
   if (row < job.points.rows && out.point_voxels.address() != nullptr) {
     out.store_point(row, voxel.voxels, before_item.kept.voxels);
   }
-  sink.write(row, at);
-
   if (row >= kept.voxels && row < out.rows) {
     out.store_voxel(row, cell_key::none(), 0);
     sink.write_unused(row, kept);
@@ -119,9 +144,11 @@ template <class F>
 __global__ void clear_voxels(const __grid_constant__ padded_sink<F> sink, const voxel_totals* const totals) {
   const auto capacity = static_cast<std::uint32_t>(sink.to.out.lists);
   const std::uint32_t used = min(totals->kept.voxels, capacity);
-  F* const begin = sink.to.slot(sink.writes_padding ? used : 0, 0);
-  F* const end = sink.to.slot(sink.to.clears_unused ? capacity : used, 0);
-  sink.template clear<std::int64_t>(begin, end - begin, thread_number(), gridDim.x * blockDim.x);
+  const std::uint64_t units = sink.to.out.length * (sink.packs.are_vectors ? sink.packs.count : sink.packs.channels);
+  const std::uint64_t end = (sink.to.clears_unused ? capacity : used) * units;
+  for (std::uint64_t unit = (sink.writes_padding ? used : 0) * units + thread_number(); unit < end; unit += gridDim.x * blockDim.x) {
+    sink.clear_unit(sink.packs, unit);
+  }
 }
 
 }  // namespace ragged3d::detail::gpu

@@ -35,7 +35,7 @@ struct list_backend<cuda_context> {
   static status reduce(const cuda_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
     const auto packs = gpu::row_packs<F>::of(job.values.channels, job.values.stride, job.values.data,
                                              job.out.reduced.data, job.out.winners.data);
-    const std::uint32_t crew_lanes_log2 = packs.count <= 1 ? 0 : highest_bit(lesser(packs.count, gpu::warp_size) - 1) + 1;
+    const std::uint32_t crew_lanes_log2 = packs.crew_lanes_log2();
     const std::uint32_t warp_crews = gpu::warp_size >> crew_lanes_log2;
     const std::uint32_t tiles = greater(divide_up(packs.count, gpu::warp_size), 1U);
     const std::uint32_t positions = job.lists.rows.size;
@@ -46,18 +46,18 @@ struct list_backend<cuda_context> {
 
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    const std::uint32_t block_turns =
-        divide_up(greater(static_cast<std::uint32_t>(job.out.reduced.rows), 1U), warp_crews * gpu::reduce_warps);
-    const std::uint32_t turns = lesser(block_turns / (multiprocessors * least_blocks) + 1, most_turns);
+    const std::uint32_t segments = greater(static_cast<std::uint32_t>(job.out.reduced.rows), 1U);
+    const std::uint32_t turns = segments / (multiprocessors * least_warps * warp_crews) + 1;
+    const std::uint32_t warp_segments = lesser(turns * warp_crews, gpu::warp_size);
 
     const gpu::reduce_plan<F> plan{job,     packs, crew_lanes_log2, tiles,         piece_length,
-                                   probing, turns, scratch.heads,   scratch.slots, ctx.flags()};
+                                   probing, warp_segments, scratch.heads,   scratch.slots, ctx.flags()};
     return with_reduction(job.kind, [&](auto kind) -> status {
       constexpr reduction chosen = decltype(kind)::value;
-      const std::uint32_t blocks = (probing + divide_up(block_turns, turns)) * tiles;
+      const std::uint32_t blocks = (probing + divide_up(segments, warp_segments * gpu::reduce_warps)) * tiles;
       RAGGED3D_TRY(gpu::launch(gpu::reduce_segments<chosen, F>, {blocks, gpu::plain_block_threads}, ctx.stream(), plan));
       if (longest / 2 < piece_length) return {};
-      return gpu::launch(gpu::merge_pieces<chosen, F>, {probing * tiles, gpu::plain_block_threads}, ctx.stream(), plan);
+      return gpu::launch(gpu::merge_pieces<chosen, F>, {probing * tiles, gpu::plain_block_threads, gpu::launch_kind::early}, ctx.stream(), plan);
     });
   }
 
@@ -67,7 +67,7 @@ struct list_backend<cuda_context> {
     gpu::launch_shape shape{};
     RAGGED3D_TRY(gpu::ranking_team::shape_for(greater(indices.size, indices.limit), shape));
     RAGGED3D_TRY(gpu::launch(gpu::count_indices<Indices>, shape, ctx.stream(), indices, scratch, out.splits, ctx.flags()));
-    return gpu::launch(gpu::list_positions<Indices>, gpu::threads_for(indices.size), ctx.stream(), indices,
+    return gpu::launch(gpu::list_positions<Indices>, gpu::threads_for(indices.size).early(), ctx.stream(), indices,
                        scratch.ranks, out.rows);
   }
 
@@ -75,9 +75,8 @@ struct list_backend<cuda_context> {
   /// A piece has at least this many rows for each crew of its warp.
   static constexpr std::uint32_t crew_piece_rows = 2 * gpu::longest_short;
 
-  /// A crew takes several short segments in turn, as far as that leaves so many blocks for each multiprocessor.
-  static constexpr std::uint32_t least_blocks = 32;
-  static constexpr std::uint32_t most_turns = 4;
+  /// A crew takes several short segments in turn, as far as that leaves so many warps for each multiprocessor.
+  static constexpr std::uint32_t least_warps = 192;
 
   static std::uint32_t probe_blocks(std::int64_t positions) {
     return static_cast<std::uint32_t>(divide_up<std::int64_t>(positions, gpu::longest_short * gpu::warp_size));

@@ -11,14 +11,14 @@ namespace ragged3d::detail::gpu {
 
 struct invert_scratch {
   ranking_team::mailbox mail;
-  bucket_sums* sums;
+  bucket_marks marks;
   ranking ranks;
 
   static invert_scratch carve(carver& memory, std::int64_t size, std::int64_t limit) {
     const auto mail = ranking_team::mailbox::carve(memory);
-    auto* const sums = memory.take<bucket_sums>(greater(size, limit));
-    const auto early = ranking::transient::carve(memory, size);
-    return {mail, sums, ranking(memory, size, limit, early, sums)};
+    auto* const spare = memory.take<uint2>(greater(2 * size, limit));
+    auto* const homes = memory.take<std::uint32_t>(size);
+    return {mail, {spare, memory.take<std::uint32_t>(limit)}, ranking(memory, size, limit, homes, spare)};
   }
 };
 
@@ -34,25 +34,27 @@ __global__ void __launch_bounds__(ranking_team::block_threads, ranking_team::blo
   team.sync();
 
   bool are_valid = true;
-  team.sweep(indices.size, [&](std::uint32_t position, bool exists) {
+  const range own_part = team.share(indices.size);
+  for (std::uint32_t position = own_part.begin + threadIdx.x; position - lane_id() < own_part.end; position += ranking_team::block_threads) {
+    const bool exists = position < own_part.end;
     const auto bucket = exists ? static_cast<std::uint32_t>(indices.at(position, are_valid)) : no_bucket;
     const std::uint32_t group = lanes_with(bucket);
-    if (exists) ranks.join(position, {bucket, group});
-  });
+    if (exists) ranks.join(position, bucket, group);
+  }
   if (!are_valid) atomicOr(flags, indices.if_invalid);
   team.sync();
 
-  const auto sums = team.scan(indices.limit, warp_size, scratch.sums,
-                              [&](std::uint32_t index) { return ranking::sums_of(ranks[index], UINT32_MAX); });
+  const auto sums = team.scan(indices.limit, warp_size, scratch.marks,
+                              [&](std::uint32_t index) { return ranking::sums_of(ranks.load_of(index), UINT32_MAX); });
   team.for_each(indices.limit, [&](std::uint32_t index) {
     const bucket_sums before = sums[index];
-    ranks.settle(index, before, sums.total);
+    ranks.settle(index, ranks.load_of(index), before, sums.total, before.elements);
     splits[index] = before.elements;
   });
   if (team.is_first_thread()) splits[indices.limit] = sums.total.elements;
   team.for_each(indices.size, [&](std::uint32_t position) {
     const ranking::member own = ranks.member_of(position);
-    if (own.bucket != no_bucket) ranks.file(position, own, sums[own.bucket], sums.total);
+    if (own.leads()) ranks.file(position, own, ranks.load_of(own.bucket), sums[own.bucket], sums.total);
   });
   if (sums.total.long_notes == 0) return;
   team.sync();
@@ -61,12 +63,13 @@ __global__ void __launch_bounds__(ranking_team::block_threads, ranking_team::blo
 
 template <class Indices>
 __global__ void list_positions(const Indices indices, const __grid_constant__ ranking ranks, std::int32_t* const lists) {
+  await_previous_kernel();
   const std::uint32_t position = thread_number();
   if (position >= indices.size) return;
   const ranking::member own = ranks.member_of(position);
   if (own.bucket == no_bucket) return;
   const ranking::bucket home = ranks[own.bucket];
-  lists[home.offset + ranks.rank(position, own, home)] = static_cast<std::int32_t>(position);
+  lists[home.label + ranks.rank(position, own, home)] = static_cast<std::int32_t>(position);
 }
 
 }  // namespace ragged3d::detail::gpu

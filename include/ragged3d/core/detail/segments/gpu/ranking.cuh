@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include "ragged3d/core/detail/gpu/grid_team.cuh"
+#include "ragged3d/core/detail/gpu/packs.cuh"
 #include "ragged3d/core/detail/workspace.hpp"
 
 namespace ragged3d::detail::gpu {
@@ -33,72 +34,94 @@ using ranking_team = basic_grid_team<bucket_sums>;
 
 inline constexpr std::uint32_t no_bucket = UINT32_MAX;
 
+/// What a scan of bucket_sums keeps, in half the bytes: large inputs are bound by memory. Of the two sums of notes,
+/// only the one that the element's own bucket uses comes back right.
+struct bucket_marks {
+  uint2* marks;
+  std::uint32_t* elements;  ///< Optional.
+
+  RAGGED3D_DEVICE void store(std::uint32_t i, const bucket_sums& before, const bucket_sums& own) const {
+    marks[i] = {before.buckets, own.long_notes != 0 ? before.long_notes : before.short_notes};
+    if (elements != nullptr) elements[i] = before.elements;
+  }
+  [[nodiscard]] RAGGED3D_DEVICE bucket_sums load(std::uint32_t i) const {
+    const uint2 mark = marks[i];
+    return {mark.x, elements != nullptr ? elements[i] : 0, mark.y, mark.y};
+  }
+};
+
 class ranking {
  public:
-  struct alignas(16) bucket {
+  struct alignas(8) load {
     std::uint32_t groups;
     std::uint32_t size;
-    std::uint32_t notes;   ///< Where they begin.
-    std::uint32_t offset;  ///< The elements that the scan counted before it.
   };
+
+  struct alignas(8) address {
+    std::uint32_t notes;  ///< Where they begin.
+    std::uint32_t label;  ///< The caller's.
+  };
+
+  struct bucket : load, address {};
 
   struct alignas(8) member {
     std::uint32_t bucket;
-    std::uint32_t group;  ///< Its lanes.
+    /// The element's rank in its group. For the first, which leads it: the groups that joined before it times 64, plus
+    /// 31, plus its size.
+    std::uint32_t place;
+
+    [[nodiscard]] RAGGED3D_DEVICE bool leads() const { return bucket != no_bucket && place >= warp_size; }
+    [[nodiscard]] RAGGED3D_DEVICE std::uint32_t rank_in_group() const { return place >= warp_size ? 0 : place; }
   };
 
-  /// What rank() no longer needs.
-  struct transient {
-    std::uint32_t* arrivals;  ///< For the first element of each group, the groups that joined before it.
-    std::uint32_t* homes;     ///< For each note of a long list, its bucket.
-
-    static transient carve(carver& memory, std::int64_t elements) {
-      return {memory.take<std::uint32_t>(elements), memory.take<std::uint32_t>(elements)};
-    }
-  };
-
-  /// `spare` is 16 bytes an element, which the caller may use until sort_long_lists().
-  ranking(carver& memory, std::int64_t elements, std::int64_t buckets, const transient& early, void* spare)
-      : buckets_(memory.take<bucket>(buckets)),
+  /// `homes` is a word an element, which rank() no longer needs. `spare` is 16 bytes an element, which the caller may
+  /// use until sort_long_lists().
+  ranking(carver& memory, std::int64_t elements, std::int64_t buckets, std::uint32_t* homes, void* spare)
+      : loads_(memory.take<load>(buckets)),
+        addresses_(memory.take<address>(buckets)),
         members_(memory.take<member>(elements)),
         notes_(memory.take<std::uint32_t>(elements + 3)),
-        early_(early),
+        homes_(homes),
         sorted_(static_cast<sorted_note*>(spare)),
         elements_(static_cast<std::uint32_t>(elements)) {}
 
-  [[nodiscard]] RAGGED3D_DEVICE member member_of(std::uint32_t element) const { return members_[element]; }
-  [[nodiscard]] RAGGED3D_DEVICE bucket operator[](std::uint32_t number) const { return buckets_[number]; }
+  [[nodiscard]] RAGGED3D_DEVICE member member_of(std::uint32_t element) const { return load_whole(members_ + element); }
+  [[nodiscard]] RAGGED3D_DEVICE load load_of(std::uint32_t number) const { return load_whole(loads_ + number); }
+  [[nodiscard]] RAGGED3D_DEVICE bucket operator[](std::uint32_t number) const {
+    return {load_of(number), load_whole(addresses_ + number)};
+  }
 
-  RAGGED3D_DEVICE void clear(std::uint32_t number) const { buckets_[number] = {}; }
+  RAGGED3D_DEVICE void clear(std::uint32_t number) const { loads_[number] = {}; }
 
-  /// `own.group` must be all the lanes with that bucket, which may be no_bucket. Lane l must hold an element 32 * w + l.
-  RAGGED3D_DEVICE void join(std::uint32_t element, member own) const {
-    members_[element] = own;
-    if (own.bucket == no_bucket || rank_among(own.group) != 0) return;
-    const unsigned long long group_and_size = 1 | static_cast<unsigned long long>(__popc(own.group)) << 32U;
-    early_.arrivals[element] =
-        static_cast<std::uint32_t>(atomicAdd(reinterpret_cast<unsigned long long*>(buckets_ + own.bucket), group_and_size));
+  /// `group` must be all the lanes with that bucket, which may be no_bucket. Lane l must hold an element 32 * w + l.
+  RAGGED3D_DEVICE member join(std::uint32_t element, std::uint32_t number, std::uint32_t group) const {
+    member own{number, rank_among(group)};
+    if (number != no_bucket && own.place == 0) {
+      const auto one_group = bit_cast<unsigned long long>(load{1, static_cast<std::uint32_t>(__popc(group))});
+      const auto before = bit_cast<load>(atomicAdd(reinterpret_cast<unsigned long long*>(loads_ + number), one_group));
+      own.place = before.groups * 2 * warp_size + warp_size - 1 + __popc(group);
+    }
+    return members_[element] = own;
   }
 
   /// What the scan adds for a bucket, of whose elements at most `cap` count. A single group needs no note.
-  [[nodiscard]] RAGGED3D_DEVICE static bucket_sums sums_of(const bucket& own, std::uint32_t cap) {
+  [[nodiscard]] RAGGED3D_DEVICE static bucket_sums sums_of(load own, std::uint32_t cap) {
     return {1, lesser(own.size, cap), own.groups > 1 && !is_long(own) ? own.groups : 0, is_long(own) ? own.groups : 0};
   }
 
   /// `before` is what the scan gave the bucket, and `total` its total.
-  RAGGED3D_DEVICE void settle(std::uint32_t number, const bucket_sums& before, const bucket_sums& total) const {
-    buckets_[number].notes = notes_begin(buckets_[number].groups, before, total);
-    buckets_[number].offset = before.elements;
+  RAGGED3D_DEVICE void settle(std::uint32_t number, load own, const bucket_sums& before, const bucket_sums& total,
+                              std::uint32_t label) const {
+    addresses_[number] = {notes_begin(own, before, total), label};
   }
 
-  /// Notes the element's group. It need not wait for settle().
-  RAGGED3D_DEVICE void file(std::uint32_t element, member own, const bucket_sums& before,
+  /// Notes the group that the element leads. It need not wait for settle().
+  RAGGED3D_DEVICE void file(std::uint32_t element, member own, load home, const bucket_sums& before,
                             const bucket_sums& total) const {
-    const std::uint32_t groups = buckets_[own.bucket].groups;
-    if (rank_among(own.group) != 0 || groups == 1) return;
-    const std::uint32_t place = notes_begin(groups, before, total) + early_.arrivals[element];
-    notes_[place] = warp_of(element) + __popc(own.group) - 1;
-    if (groups > longest_unsorted) early_.homes[place] = own.bucket;
+    if (home.groups == 1) return;
+    const std::uint32_t place = notes_begin(home, before, total) + own.place / (2 * warp_size);
+    notes_[place] = warp_of(element) + own.place % warp_size;
+    if (is_long(home)) homes_[place] = own.bucket;
   }
 
   /// Leaves each long list as at most `fan_in` sorted runs.
@@ -106,7 +129,7 @@ class ranking {
     for (std::uint32_t round = 0;; ++round) {
       bool needs_more = false;
       team.for_each(notes, [&](std::uint32_t place) {
-        const bucket home = buckets_[early_.homes[place]];
+        const bucket home = (*this)[homes_[place]];
         if (round > last_round(home)) return;
         needs_more |= round < last_round(home);
         if (round == 0) return sort_note(home, place);
@@ -119,10 +142,10 @@ class ranking {
   /// `home` is the element's bucket.
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t rank(std::uint32_t element, member own, const bucket& home) const {
     const range notes{home.notes, home.notes + home.groups};
-    if (home.groups == 1) return rank_among(own.group);
+    if (home.groups == 1) return own.rank_in_group();
     const tally lower =
         is_long(home) ? search(notes, last_round(home), warp_of(element)) : read_all(notes, warp_of(element));
-    return lower.elements + rank_among(own.group);
+    return lower.elements + own.rank_in_group();
   }
 
  private:
@@ -142,12 +165,12 @@ class ranking {
 
   RAGGED3D_DEVICE static std::uint32_t warp_of(std::uint32_t note) { return note / warp_size * warp_size; }
   RAGGED3D_DEVICE static std::uint32_t size_of(std::uint32_t note) { return note % warp_size + 1; }
-  RAGGED3D_DEVICE static bool is_long(const bucket& own) { return own.groups > longest_unsorted; }
+  RAGGED3D_DEVICE static bool is_long(load own) { return own.groups > longest_unsorted; }
 
   /// The long lists come first.
-  RAGGED3D_DEVICE static std::uint32_t notes_begin(std::uint32_t groups, const bucket_sums& before,
+  RAGGED3D_DEVICE static std::uint32_t notes_begin(load own, const bucket_sums& before,
                                                    const bucket_sums& total) {
-    return groups > longest_unsorted ? before.long_notes : total.long_notes + before.short_notes;
+    return is_long(own) ? before.long_notes : total.long_notes + before.short_notes;
   }
 
   RAGGED3D_DEVICE static std::uint32_t run_length(std::uint32_t round) { return longest_unsorted << (2 * round); }
@@ -167,14 +190,21 @@ class ranking {
 
   /// What lies below `warp` in unsorted notes.
   [[nodiscard]] RAGGED3D_DEVICE tally read_all(range notes, std::uint32_t warp) const {
+    constexpr std::uint32_t in_flight = 4;
+    using four = pack<std::uint32_t, 4>;
     tally lower{};
-#pragma unroll 4
-    for (std::uint32_t first = notes.begin / 4 * 4; first < notes.end; first += 4) {
-      const uint4 loaded = *reinterpret_cast<const uint4*>(notes_ + first);
-      const std::uint32_t four[] = {loaded.x, loaded.y, loaded.z, loaded.w};
+#pragma unroll 1
+    for (std::uint32_t first = notes.begin / 4; 4 * first < notes.end; first += in_flight) {
+      four loaded[in_flight];
 #pragma unroll
-      for (std::uint32_t i = 0; i < 4; ++i) {
-        if (first + i - notes.begin < notes.size() && four[i] < warp) lower = {lower.notes + 1, lower.elements + size_of(four[i])};
+      for (std::uint32_t i = 0; i < in_flight; ++i) {
+        loaded[i] = load_whole(reinterpret_cast<const four*>(notes_) + lesser(first + i, (notes.end - 1) / 4));
+      }
+#pragma unroll
+      for (std::uint32_t i = 0; i < 4 * in_flight; ++i) {
+        if (i % 4 == 0 && 4 * first + i >= notes.end) break;
+        const std::uint32_t note = loaded[i / 4].words[i % 4];
+        if (4 * first + i - notes.begin < notes.size() && note < warp) lower = {lower.notes + 1, lower.elements + size_of(note)};
       }
     }
     return lower;
@@ -213,10 +243,11 @@ class ranking {
     sorted_by(round)[run.begin + lower.notes] = {note, lower.elements + size_of(note)};
   }
 
-  bucket* buckets_;
+  load* loads_;
+  address* addresses_;
   member* members_;
   std::uint32_t* notes_;
-  transient early_;
+  std::uint32_t* homes_;
   sorted_note* sorted_;
   std::uint32_t elements_;
 };

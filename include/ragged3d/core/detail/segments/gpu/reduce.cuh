@@ -30,7 +30,7 @@ struct reduce_plan {
   std::uint32_t tiles;  ///< A row of more than 32 packs is read in tiles, by different blocks.
   std::uint32_t piece_length;
   std::uint32_t probe_blocks;  ///< For each tile. A block has 32 probes.
-  std::uint32_t turns;         ///< The short segments that a crew takes.
+  std::uint32_t warp_segments;  ///< The short segments that a warp takes, at most 32.
   std::uint32_t* heads;        ///< For each probe, the segment of several pieces in which it is the first.
   void* slots;
   std::uint32_t* flags;
@@ -41,6 +41,22 @@ struct reduce_plan {
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t block() const { return blockIdx.x / tiles; }
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t own_pack() const {
     return blockIdx.x % tiles * warp_size + (threadIdx.x & ((1U << crew_lanes_log2) - 1));
+  }
+};
+
+/// The rows that a crew has in flight: those at every `step`-th of `positions`, from the first on.
+struct row_batch {
+  static constexpr std::uint32_t size = 4;
+  std::int32_t rows[size];
+
+  RAGGED3D_DEVICE static row_batch at(const index_list& listed, range positions, std::uint32_t step, bool& are_valid) {
+    row_batch made{};
+#pragma unroll
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const std::uint32_t position = positions.begin + i * step;
+      made.rows[i] = position < positions.end ? listed.at(position, are_valid) : no_index;
+    }
+    return made;
   }
 };
 
@@ -61,37 +77,34 @@ struct partial_pack {
     return made;
   }
 
-  /// Of every `step`-th of `positions`.
-  RAGGED3D_DEVICE static partial_pack of(const reduce_plan<F>& plan, range positions, std::uint32_t step,
-                                         std::uint32_t number) {
-    constexpr std::uint32_t in_flight = 4;
+  /// Of every `step`-th of `positions`, whose first batch the caller has read.
+  RAGGED3D_DEVICE static partial_pack of(const reduce_plan<F>& plan, range positions, std::uint32_t step, row_batch batch,
+                                         std::uint32_t number, bool& are_valid) {
     const features_view<F>& values = plan.job.values;
     partial_pack made = none();
-    if (number >= plan.packs.count) return made;
-    bool are_valid = true;
-    for (std::uint32_t first = positions.begin; first < positions.end; first += in_flight * step) {
-      std::int32_t row[in_flight];
-      pack<F, width> loaded[in_flight];
+#pragma unroll 1
+    while (positions.begin < positions.end) {
+      pack<F, width> loaded[row_batch::size];
+      plan.packs.specialize([&](const row_packs<F>& packs) {
 #pragma unroll
-      for (std::uint32_t i = 0; i < in_flight; ++i) {
-        row[i] = first + i * step < positions.end ? plan.job.lists.rows.at(first + i * step, are_valid) : no_index;
-      }
+        for (std::uint32_t i = 0; i < row_batch::size; ++i) {
+          if (batch.rows[i] != no_index) loaded[i] = packs.load(values.data + batch.rows[i] * values.stride, number);
+        }
+      });
+      const row_batch current = batch;
+      positions.begin += row_batch::size * step;
+      if (positions.begin < positions.end) batch = row_batch::at(plan.job.lists.rows, positions, step, are_valid);
 #pragma unroll
-      for (std::uint32_t i = 0; i < in_flight; ++i) {
-        if (row[i] != no_index) loaded[i] = plan.packs.load(values.data + row[i] * values.stride, number);
-      }
-#pragma unroll
-      for (std::uint32_t i = 0; i < in_flight; ++i) {
-        if (row[i] != no_index) made.include(loaded[i], row[i]);
+      for (std::uint32_t i = 0; i < row_batch::size; ++i) {
+        if (current.rows[i] != no_index) made.include(loaded[i], current.rows[i]);
       }
     }
-    if (!are_valid) atomicOr(plan.flags, plan.job.lists.rows.if_invalid);
     return made;
   }
 
   RAGGED3D_DEVICE void include(const pack<F, width>& loaded, std::int32_t row) {
 #pragma unroll
-    for (int i = 0; i < width; ++i) channels[i].include(widen(loaded.values[i]), row);
+    for (int i = 0; i < width; ++i) channels[i].include(widen(loaded[i]), row);
     ++rows;
   }
 
@@ -110,16 +123,12 @@ struct partial_pack {
 
   RAGGED3D_DEVICE void write(const reduce_plan<F>& plan, std::uint32_t segment, std::uint32_t number) const {
     const std::int64_t offset = std::int64_t{segment} * plan.packs.channels;
-    pack<F, width> results;
-#pragma unroll
-    for (int i = 0; i < width; ++i) results.values[i] = narrow<F>(channels[i].result(static_cast<wide>(max(rows, 1U))));
-    plan.packs.store(plan.job.out.reduced.data + offset, number, results);
+    const auto result = [&](int i) { return narrow<F>(channels[i].result(static_cast<wide>(max(rows, 1U)))); };
+    plan.packs.store(plan.job.out.reduced.data + offset, number, pack<F, width>::of(result));
     if constexpr (Kind == reduction::max) {
       if (plan.job.out.winners.data == nullptr) return;
-      pack<std::int32_t, width> winners;
-#pragma unroll
-      for (int i = 0; i < width; ++i) winners.values[i] = static_cast<std::int32_t>(channels[i].winner);
-      plan.packs.store(plan.job.out.winners.data + offset, number, winners);
+      const auto winner = [&](int i) { return static_cast<std::int32_t>(channels[i].winner); };
+      plan.packs.store(plan.job.out.winners.data + offset, number, pack<std::int32_t, width>::of(winner));
     }
   }
 
@@ -128,22 +137,29 @@ struct partial_pack {
   }
 };
 
+/// Each lane looks up one segment, so that the crews, which take them in turn, wait only for the features.
 template <reduction Kind, class F>
-RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint32_t block) {
+RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint32_t block, bool& rows_are_valid) {
+  const std::uint32_t first = (block * reduce_warps + threadIdx.x / warp_size) * plan.warp_segments;
+  bool splits_are_valid = true;
+  const range own = lane_id() < plan.warp_segments ? plan.job.lists.positions(first + lane_id(), splits_are_valid) : range{};
+  if (!splits_are_valid) atomicOr(plan.flags, bad_segment_splits);
+  const row_batch own_batch = row_batch::at(plan.job.lists.rows, own, 1, rows_are_valid);
   const std::uint32_t number = plan.own_pack();
-  bool are_valid = true;
-  for (std::uint32_t turn = 0; turn < plan.turns; ++turn) {
-    const std::uint32_t segment = (block * plan.turns + turn) * plan.block_crews() + plan.crew();
-    const range positions = plan.job.lists.positions(segment, are_valid);
-    if (segment >= plan.job.out.reduced.rows || number >= plan.packs.count || positions.size() > longest_short) continue;
-    partial_pack<Kind, F>::of(plan, positions, 1, number).write(plan, segment, number);
+#pragma unroll 1
+  for (std::uint32_t turn = 0; turn < plan.warp_segments; turn += plan.warp_crews()) {
+    const std::uint32_t owner = turn + (lane_id() >> plan.crew_lanes_log2);
+    const range positions = words_from_lane(own, owner);
+    const row_batch batch = words_from_lane(own_batch, owner);
+    if (first + owner < plan.job.out.reduced.rows && number < plan.packs.count && positions.size() <= longest_short) {
+      partial_pack<Kind, F>::of(plan, positions, 1, batch, number, rows_are_valid).write(plan, first + owner, number);
+    }
   }
-  if (!are_valid) atomicOr(plan.flags, bad_segment_splits);
 }
 
 /// A piece belongs to the first probe in it. Every warp of the block makes the same probes, and they share the pieces.
 template <reduction Kind, class F>
-RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t block) {
+RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t block, bool& rows_are_valid) {
   const std::uint32_t probe = block * warp_size + lane_id();
   const std::uint32_t position = probe * longest_short;
   const std::uint32_t segment = plan.job.lists.segment_at(position);
@@ -163,7 +179,9 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
     const range positions = words_from_lane(pieces[piece], owner);
     const bool is_whole = from_lane(pieces.count(), owner) == 1;
     const std::uint32_t destination = from_lane(pieces.count() == 1 ? segment : pieces.slot(piece), owner);
-    auto sums = partial_pack<Kind, F>::of(plan, {positions.begin + crew, positions.end}, plan.warp_crews(), number);
+    const range own = number < plan.packs.count ? range{positions.begin + crew, positions.end} : range{};
+    const row_batch batch = row_batch::at(plan.job.lists.rows, own, plan.warp_crews(), rows_are_valid);
+    auto sums = partial_pack<Kind, F>::of(plan, own, plan.warp_crews(), batch, number, rows_are_valid);
     sums.merge_crews(plan);
     if (crew != 0 || number >= plan.packs.count) continue;
     if (is_whole) {
@@ -176,9 +194,14 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
 
 /// The blocks that probe come first, because their work takes longest.
 template <reduction Kind, class F>
-__global__ void __launch_bounds__(plain_block_threads) reduce_segments(const __grid_constant__ reduce_plan<F> plan) {
-  if (plan.block() < plan.probe_blocks) return reduce_pieces<Kind>(plan, plan.block());
-  reduce_short_segments<Kind>(plan, plan.block() - plan.probe_blocks);
+__global__ void __launch_bounds__(plain_block_threads, sizeof(F) == 2 ? 3 : 4) reduce_segments(const __grid_constant__ reduce_plan<F> plan) {
+  bool rows_are_valid = true;
+  if (plan.block() < plan.probe_blocks) {
+    reduce_pieces<Kind>(plan, plan.block(), rows_are_valid);
+  } else {
+    reduce_short_segments<Kind>(plan, plan.block() - plan.probe_blocks, rows_are_valid);
+  }
+  if (!rows_are_valid) atomicOr(plan.flags, plan.job.lists.rows.if_invalid);
 }
 
 template <reduction Kind, class F>
@@ -187,6 +210,7 @@ __global__ void __launch_bounds__(plain_block_threads) merge_pieces(const __grid
   __shared__ partial of_warps[plain_block_threads];
   const std::uint32_t number = plan.own_pack();
   const bool has_pack = number < plan.packs.count;
+  await_previous_kernel();
   const std::uint32_t head = plan.heads[plan.block() * warp_size + lane_id()];
   for (std::uint32_t waiting = ballot(head != no_segment); waiting != 0; waiting &= waiting - 1) {
     const std::uint32_t segment = from_lane(head, lowest_bit(waiting));
