@@ -37,9 +37,18 @@ __global__ void decorate(const float4* pillars, const std::int32_t* coords, cons
     for (int apart = 1; apart < pillar_points; apart *= 2) sum += __shfl_xor_sync(~0U, sum, apart);
     return value - sum / static_cast<float>(count);
   };
-  const auto from_axis = [](float value, int cell) { return value - ((static_cast<float>(cell) + 0.5F) * pillar_size - reach); };
-  const float values[encoder_inputs] = {point.x, point.y, point.z, point.w, from_mean(point.x), from_mean(point.y), from_mean(point.z),
-                                        from_axis(point.x, coords[3 * pillar + 2]), from_axis(point.y, coords[3 * pillar + 1])};
+  const auto from_axis = [](float value, int cell) {
+    return value - ((static_cast<float>(cell) + 0.5F) * pillar_size - reach);
+  };
+  const float values[encoder_inputs] = {point.x,
+                                        point.y,
+                                        point.z,
+                                        point.w,
+                                        from_mean(point.x),
+                                        from_mean(point.y),
+                                        from_mean(point.z),
+                                        from_axis(point.x, coords[3 * pillar + 2]),
+                                        from_axis(point.y, coords[3 * pillar + 1])};
   float* const own = inputs + (pillar * pillar_points + threadIdx.x) * encoder_inputs;
   for (int i = 0; i < encoder_inputs; ++i) own[i] = static_cast<int>(threadIdx.x) < count ? values[i] : 0;
 }
@@ -66,14 +75,17 @@ bool run() {
   const ragged3d::points_view<float> cloud{points.resize(most_points * columns), most_points, 3, columns,
                                            ragged3d::device_splits(frame_splits.data(), 1)};
   const ragged3d::bounded_hard_voxelize_outputs<float> outputs{
-      {{pillar_splits.data(), 2}, {coords.resize(most_pillars * 3), most_pillars, 3}, {counts.resize(most_pillars), most_pillars}},
+      {{pillar_splits.data(), 2},
+       {coords.resize(most_pillars * 3), most_pillars, 3},
+       {counts.resize(most_pillars), most_pillars}},
       {pillars.resize(most_pillars * pillar_points * columns), most_pillars, pillar_points, columns}};
   inputs.resize(most_pillars * pillar_points * encoder_inputs);
 
   cudaStream_t stream = nullptr;
   throw_if_failed(cudaStreamCreate(&stream));
   ragged3d::arena_allocator arena(nullptr, 0);
-  const std::size_t bytes = ragged3d::voxelize_workspace_size(ragged3d::cuda_context{stream, arena, flags.data()}, cloud);
+  const std::size_t bytes =
+      ragged3d::voxelize_workspace_size(ragged3d::cuda_context{stream, arena, flags.data()}, cloud);
   ragged3d::arena_allocator fixed(scratch.resize(static_cast<std::int64_t>(bytes)), bytes);
   const ragged3d::cuda_context ctx{stream, fixed, flags.data()};
 
@@ -85,9 +97,11 @@ bool run() {
   cudaGraph_t recorded = nullptr;
   cudaGraphExec_t graph = nullptr;
   throw_if_failed(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  ragged3d::hard_voxelize_bounded(ctx, cloud, ragged3d::features_view<float>{cloud.data, most_points, columns}, options, outputs).throw_if_error();
-  decorate<<<most_pillars / 8, dim3(pillar_points, 8), 0, stream>>>(reinterpret_cast<const float4*>(pillars.data()), coords.data(),
-                                                                    counts.data(), inputs.data());
+  ragged3d::hard_voxelize_bounded(ctx, cloud, ragged3d::features_view<float>{cloud.data, most_points, columns}, options,
+                                  outputs)
+      .throw_if_error();
+  decorate<<<most_pillars / 8, dim3(pillar_points, 8), 0, stream>>>(reinterpret_cast<const float4*>(pillars.data()),
+                                                                    coords.data(), counts.data(), inputs.data());
   throw_if_failed(cudaStreamEndCapture(stream, &recorded));
   throw_if_failed(cudaGraphInstantiateWithFlags(&graph, recorded, 0));
 
@@ -109,9 +123,10 @@ bool run() {
                             {{{on_cpu_splits, 2}}, ragged3d::resizing(on_cpu)})
         .throw_if_error();
     const std::int64_t found = pillar_splits.to_host()[1];
-    const bool agrees = found == on_cpu_splits[1] && std::equal(on_cpu.begin(), on_cpu.end(), pillars.to_host().begin());
-    std::printf("%6lld points, %5lld pillars, %.3f ms, %s\n", static_cast<long long>(rows), static_cast<long long>(found), time,
-                agrees ? "as on the CPU" : "NOT as on the CPU");
+    const bool agrees =
+        found == on_cpu_splits[1] && std::equal(on_cpu.begin(), on_cpu.end(), pillars.to_host().begin());
+    std::printf("%6lld points, %5lld pillars, %.3f ms, %s\n", static_cast<long long>(rows),
+                static_cast<long long>(found), time, agrees ? "as on the CPU" : "NOT as on the CPU");
     all_agree &= agrees;
   }
   cudaGraphExecDestroy(graph);

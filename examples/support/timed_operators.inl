@@ -18,7 +18,8 @@ neighbors<T> timed_operators<Device, T>::knn(const settings& how, const cloud<T>
   }
   auto& indices = job.template make_array<std::int32_t>(from.rows * options.k);
   auto& distances = job.template make_array<T>(from.rows * options.k);
-  const ragged3d::knn_outputs<T> outputs{{indices.data(), from.rows, options.k}, {distances.data(), from.rows, options.k}};
+  const ragged3d::knn_outputs<T> outputs{{indices.data(), from.rows, options.k},
+                                         {distances.data(), from.rows, options.k}};
   const cost spent = job.time([&](const auto& ctx) { return ragged3d::knn_workspace_size(ctx, in, from, options); },
                               [&](const auto& ctx) { return ragged3d::knn(ctx, in, from, options, outputs); });
   if (!how.fetches_results) return {spent, {}, {}, {}};
@@ -55,8 +56,9 @@ hard_voxels<T> timed_operators<Device, T>::hard_voxelize(const settings& how, co
   auto& features = job.template make_array<T>();
   const ragged3d::hard_voxelize_outputs<T> outputs{
       {{row_splits.data(), in.batch.items() + 1}, growing(coords), growing(counts)}, growing(features)};
-  const cost spent = job.time([&](const auto& ctx) { return ragged3d::voxelize_workspace_size(ctx, in); },
-                              [&](const auto& ctx) { return ragged3d::hard_voxelize(ctx, in, columns, options, outputs); });
+  const cost spent =
+      job.time([&](const auto& ctx) { return ragged3d::voxelize_workspace_size(ctx, in); },
+               [&](const auto& ctx) { return ragged3d::hard_voxelize(ctx, in, columns, options, outputs); });
   return {spent, how.fetches_results ? features.to_host() : std::vector<T>{}, coords.to_host(), counts.to_host(),
           row_splits.to_host()};
 }

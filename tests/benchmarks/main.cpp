@@ -23,7 +23,8 @@ PATH is a Python interpreter with mmcv, which then joins the peers on the CPU.
 bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, double tolerance) {
   if (ours.size() != theirs.size()) return false;
   std::size_t different = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) different += std::abs(ours[i] - theirs[i]) <= tolerance * ours[i] ? 0 : 1;
+  for (std::size_t i = 0; i < ours.size(); ++i)
+    different += std::abs(ours[i] - theirs[i]) <= tolerance * ours[i] ? 0 : 1;
   return different <= ours.size() / 1000;
 }
 
@@ -37,7 +38,8 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
   std::map<std::string, double> times;
   bool all_agree = true;
   std::vector<benchmark::job> jobs = benchmark::search_jobs(clouds, how.on_gpu);
-  for (benchmark::job& job : benchmark::voxel_jobs(clouds, how.on_gpu, given.has("python") ? given.text("python") : "")) {
+  for (benchmark::job& job :
+       benchmark::voxel_jobs(clouds, how.on_gpu, given.has("python") ? given.text("python") : "")) {
     jobs.push_back(std::move(job));
   }
   for (benchmark::job& job : jobs) {
@@ -51,7 +53,8 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
     for (const benchmark::contender& peer : job.peers) {
       const benchmark::measurement theirs = peer.run(how);
       const bool agrees = agree(ours.answer, theirs.answer, peer.tolerance);
-      std::printf("   %s %.3f (%.1fx)%s", peer.name.c_str(), theirs.spent.milliseconds, theirs.spent.milliseconds / time, agrees ? "" : " DISAGREES");
+      std::printf("   %s %.3f (%.1fx)%s", peer.name.c_str(), theirs.spent.milliseconds,
+                  theirs.spent.milliseconds / time, agrees ? "" : " DISAGREES");
       all_agree &= agrees;
     }
     if (times.count(job.clean_job) != 0) {
@@ -87,8 +90,8 @@ bool run(const examples::arguments& given) {
 
 int main(int argc, char** argv) {
   try {
-    const examples::arguments given(argc, argv, {"device", "clouds", "only", "skip", "threads", "simd", "repeat", "python"},
-                                    {"no-peers", "help"});
+    const examples::arguments given(
+        argc, argv, {"device", "clouds", "only", "skip", "threads", "simd", "repeat", "python"}, {"no-peers", "help"});
     if (given.has("help")) return std::fputs(usage, stdout) < 0 ? 1 : 0;
     return run(given) ? 0 : 1;
   } catch (const std::exception& failure) {

@@ -17,7 +17,8 @@ class search_list {
     job& added = add(points, queries, "/knn/" + std::to_string(k), clean);
     added.run = bind(points, queries, k,
                      [](const examples::settings& how, const cloud& in, const cloud& from, std::int64_t count) {
-                       const examples::neighbors<float> found = examples::with_operators<float>(how, [&](auto operators) { return operators.knn(how, in, from, {count}); });
+                       const examples::neighbors<float> found = examples::with_operators<float>(
+                           how, [&](auto operators) { return operators.knn(how, in, from, {count}); });
                        return measurement{found.spent, last_column(found.distances, count)};
                      });
 #ifdef RAGGED3D_WITH_NANOFLANN
@@ -30,12 +31,13 @@ class search_list {
     std::ostringstream suffix;
     suffix << "/radius/" << radius << (options.sorted ? "/sorted" : "");
     job& added = add(points, queries, suffix.str(), clean);
-    added.run = bind(
-        points, queries, radius, [options](examples::settings how, const cloud& in, const cloud& from, float reach) {
-          how.fetches_results = false;
-          const examples::neighbors<float> found = examples::with_operators<float>(how, [&](auto operators) { return operators.radius_search(how, in, from, reach, options); });
-          return measurement{found.spent, row_lengths(found.row_splits)};
-        });
+    added.run = bind(points, queries, radius,
+                     [options](examples::settings how, const cloud& in, const cloud& from, float reach) {
+                       how.fetches_results = false;
+                       const examples::neighbors<float> found = examples::with_operators<float>(
+                           how, [&](auto operators) { return operators.radius_search(how, in, from, reach, options); });
+                       return measurement{found.spent, row_lengths(found.row_splits)};
+                     });
     if (!clean.empty() || options.sorted) return;
 #ifdef RAGGED3D_WITH_NANOFLANN
     if (!on_gpu_) added.peers.push_back({"nanoflann", bind(points, queries, radius, nanoflann_radius)});

@@ -30,19 +30,22 @@ struct voxel_job : examples::timed_job<Device> {
 
   ragged3d::bounded_voxel_outputs bounded() {
     const std::int64_t capacity = items * options.max_voxels.value_or(0);
-    return {{row_splits.data(), items + 1}, {coords.resize(capacity * 3), capacity, 3}, {counts.resize(capacity), capacity}};
+    return {{row_splits.data(), items + 1},
+            {coords.resize(capacity * 3), capacity, 3},
+            {counts.resize(capacity), capacity}};
   }
 
   template <class Call>
   measurement measure(const Call& call) {
-    const examples::cost spent =
-        this->time([&](const auto& ctx) { return ragged3d::grid_subsample_workspace_size(ctx, points, columns); }, call);
+    const examples::cost spent = this->time(
+        [&](const auto& ctx) { return ragged3d::grid_subsample_workspace_size(ctx, points, columns); }, call);
     voxels = row_splits.to_host().back();
     return {spent, voxel_answer(voxels, counts.to_host())};
   }
 
   measurement list(const ragged3d::index_array_view& point_voxels = {}) {
-    ragged3d::voxelize_outputs outputs{exact(), growing(point_splits), [&](std::int64_t count) { return point_rows.resize(listed = count); }};
+    ragged3d::voxelize_outputs outputs{exact(), growing(point_splits),
+                                       [&](std::int64_t count) { return point_rows.resize(listed = count); }};
     outputs.voxels.point_voxels = point_voxels;
     return measure([&](const auto& ctx) { return ragged3d::voxelize(ctx, points, options, outputs); });
   }
@@ -83,14 +86,17 @@ measurement time_pooling(voxel_job<Device>& job, const pooling_case& asked) {
   const ragged3d::features_view<F> in{features, rows, channels};
   const auto workspace_size = [&](const auto& ctx) { return ragged3d::voxel_pool_workspace_size(ctx, in, job.voxels); };
   examples::cost spent = job.time(workspace_size, [&](const auto& ctx) {
-    return asked.step == pooling_step::from_lists ? ragged3d::segment_reduce(ctx, in, job.lists(), asked.kind, outputs)
-                                                  : ragged3d::voxel_pool(ctx, in, {point_voxels, rows}, asked.kind, outputs);
+    return asked.step == pooling_step::from_lists
+               ? ragged3d::segment_reduce(ctx, in, job.lists(), asked.kind, outputs)
+               : ragged3d::voxel_pool(ctx, in, {point_voxels, rows}, asked.kind, outputs);
   });
   if (asked.step == pooling_step::gradient) {
     const ragged3d::features_view<F> gradient{outputs.reduced.data, job.voxels, channels};
-    const ragged3d::matrix_view<const std::int32_t> winners{outputs.winners.data, outputs.winners.rows, outputs.winners.columns};
+    const ragged3d::matrix_view<const std::int32_t> winners{outputs.winners.data, outputs.winners.rows,
+                                                            outputs.winners.columns};
     spent = job.time(workspace_size, [&](const auto& ctx) {
-      return ragged3d::voxel_pool_backward(ctx, gradient, winners, {point_voxels, rows}, asked.kind, {features, rows, channels});
+      return ragged3d::voxel_pool_backward(ctx, gradient, winners, {point_voxels, rows}, asked.kind,
+                                           {features, rows, channels});
     });
   }
   constexpr std::int64_t element = sizeof(F);
@@ -103,7 +109,9 @@ template <class Device>
 measurement timed_voxels<Device>::dynamic(const settings& how, const cloud& points, const options& asked) {
   voxel_job<Device> job(how, points, asked);
   const ragged3d::matrix_view<std::int32_t> coords{job.coords.resize(points.rows() * 3), points.rows(), 3};
-  return {job.time(no_scratch, [&](const auto& ctx) { return ragged3d::dynamic_voxelize(ctx, job.points, asked.grid, coords); }), {}};
+  return {job.time(no_scratch,
+                   [&](const auto& ctx) { return ragged3d::dynamic_voxelize(ctx, job.points, asked.grid, coords); }),
+          {}};
 }
 
 template <class Device>
@@ -113,7 +121,8 @@ measurement timed_voxels<Device>::hard_bounded(const settings& how, const cloud&
   ragged3d::padded_view<float>& padded = outputs.features;
   padded = {nullptr, outputs.voxels.coords.rows, asked.max_points.value_or(0), points.columns};
   padded.data = job.template room<float>(padded.lists * padded.length * padded.channels);
-  return job.measure([&](const auto& ctx) { return ragged3d::hard_voxelize_bounded(ctx, job.points, job.columns, asked, outputs); });
+  return job.measure(
+      [&](const auto& ctx) { return ragged3d::hard_voxelize_bounded(ctx, job.points, job.columns, asked, outputs); });
 }
 
 template <class Device>
@@ -122,7 +131,8 @@ measurement timed_voxels<Device>::mean_bounded(const settings& how, const cloud&
   ragged3d::bounded_voxelize_mean_outputs<float> outputs{job.bounded(), {}};
   const std::int64_t capacity = outputs.voxels.coords.rows;
   outputs.features = {job.template room<float>(capacity * points.columns), capacity, points.columns};
-  return job.measure([&](const auto& ctx) { return ragged3d::voxelize_mean_bounded(ctx, job.points, job.columns, asked, outputs); });
+  return job.measure(
+      [&](const auto& ctx) { return ragged3d::voxelize_mean_bounded(ctx, job.points, job.columns, asked, outputs); });
 }
 
 template <class Device>
@@ -135,7 +145,8 @@ measurement timed_voxels<Device>::subsample(const settings& how, const cloud& po
   voxel_job<Device> job(how, points, asked);
   const ragged3d::grid_subsample_outputs<float, float> outputs{job.exact(), growing(job.template make_array<float>()),
                                                                growing(job.template make_array<float>())};
-  return job.measure([&](const auto& ctx) { return ragged3d::grid_subsample(ctx, job.points, job.columns, {asked}, outputs); });
+  return job.measure(
+      [&](const auto& ctx) { return ragged3d::grid_subsample(ctx, job.points, job.columns, {asked}, outputs); });
 }
 
 template <class Device>
@@ -145,7 +156,8 @@ measurement timed_voxels<Device>::to_dense(const settings& how, const cloud& poi
   const std::int64_t length = asked.max_points.value_or(0);
   const std::int64_t elements = job.voxels * length * points.columns;
   const ragged3d::padded_view<float> dense{job.template room<float>(elements), job.voxels, length, points.columns};
-  return {job.time(no_scratch, [&](const auto& ctx) { return ragged3d::ragged_to_dense(ctx, job.columns, job.lists(), 0, dense); }),
+  return {job.time(no_scratch,
+                   [&](const auto& ctx) { return ragged3d::ragged_to_dense(ctx, job.columns, job.lists(), 0, dense); }),
           {},
           4 * (elements + job.listed * (points.columns + 1))};
 }

@@ -38,8 +38,8 @@ auto on_device(const Call& call) {
 
 measurement hard_exact(settings how, const cloud& points, const voxel_options& options) {
   how.fetches_results = false;
-  const examples::hard_voxels<float> found =
-      examples::with_operators<float>(how, [&](auto operators) { return operators.hard_voxelize(how, points, options); });
+  const examples::hard_voxels<float> found = examples::with_operators<float>(
+      how, [&](auto operators) { return operators.hard_voxelize(how, points, options); });
   return {found.spent, voxel_answer(found.row_splits.back(), found.counts)};
 }
 
@@ -61,7 +61,9 @@ class voxel_list {
     job& added = jobs.emplace_back(job{points + suffix, bind(run, columns), {}, clean.empty() ? "" : clean + suffix});
     if (!clean.empty() || columns != 4) return;
     if (form == "hard" && !on_gpu_ && !python_.empty()) {
-      const auto mmcv = [python = python_](const auto&... arguments) { return mmcv_hard_voxelize(python, arguments...); };
+      const auto mmcv = [python = python_](const auto&... arguments) {
+        return mmcv_hard_voxelize(python, arguments...);
+      };
       added.peers.push_back({"mmcv", bind(mmcv, columns), 0});
     }
     // Open3D multiplies by the reciprocal of the size, which moves some points.
@@ -69,7 +71,8 @@ class voxel_list {
     [[maybe_unused]] const bool is_open3ds = (form == "hard" || form == "ragged") && grid.options.grid.range;
 #ifdef RAGGED3D_WITH_OPEN3D_CPU
     if (!on_gpu_ && is_open3ds) added.peers.push_back({"Open3D", bind(open3d_cpu_voxelize, 3), moved});
-    if (!on_gpu_ && form == "subsample") added.peers.push_back({"Open3D", bind(open3d_cpu_subsample, columns), moved});
+    if (!on_gpu_ && form == "subsample" && !grid.options.grid.range)
+      added.peers.push_back({"Open3D", bind(open3d_cpu_subsample, columns), moved});
 #endif
 #ifdef RAGGED3D_WITH_OPEN3D_CUDA
     if (on_gpu_ && is_open3ds) added.peers.push_back({"Open3D", bind(open3d_cuda_voxelize, 3), moved});
@@ -79,15 +82,18 @@ class voxel_list {
   /// For each reduction and step.
   void add_pooling(const std::string& points, const named_grid& grid, std::int64_t channels, bool in_half = false,
                    const std::string& clean = "") {
-    const std::pair<const char*, reduction> kinds[] = {{"sum", reduction::sum}, {"mean", reduction::mean}, {"max", reduction::max}};
+    const std::pair<const char*, reduction> kinds[] = {
+        {"sum", reduction::sum}, {"mean", reduction::mean}, {"max", reduction::max}};
     const std::pair<const char*, pooling_step> steps[] = {{"pool_lists", pooling_step::from_lists},
                                                           {"pool", pooling_step::from_point_voxels},
                                                           {"pool_gradient", pooling_step::gradient}};
     for (const auto& [step_name, step] : steps) {
       for (const auto& [kind_name, kind] : kinds) {
-        const std::string form = std::string(step_name) + "/" + kind_name + "/" + std::to_string(channels) + (in_half ? "h" : "");
+        const std::string form =
+            std::string(step_name) + "/" + kind_name + "/" + std::to_string(channels) + (in_half ? "h" : "");
         const pooling_case asked{kind, step, channels};
-        add(points, form, grid, on_device([=](auto timed, const auto&... in) { return timed.pool(in..., asked, in_half); }), clean, 3);
+        add(points, form, grid,
+            on_device([=](auto timed, const auto&... in) { return timed.pool(in..., asked, in_half); }), clean, 3);
       }
     }
   }
@@ -104,11 +110,13 @@ class voxel_list {
 
 std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::string& python) {
   using ragged3d::voxel_range;
-  const named_grid pillars{"pillars", {{{0.16, 0.16, 4}, voxel_range{{-69.12, -69.12, -3}, {69.12, 69.12, 1}}}, 32, 40'000}};
+  const named_grid pillars{"pillars",
+                           {{{0.16, 0.16, 4}, voxel_range{{-69.12, -69.12, -3}, {69.12, 69.12, 1}}}, 32, 40'000}};
   const named_grid fine{"fine", {{{0.075, 0.075, 0.2}, voxel_range{{-54, -54, -5}, {54, 54, 3}}}, 10, 120'000}};
   const auto uncapped = [](const char* name, double size, bool has_range = true) {
     named_grid made{name, {{{size, size, size}}}};
-    if (has_range) made.options.grid.range = {{-2e6 * size, -1e4 * size, -1e3 * size}, {2e7 * size, 1e4 * size, 1e3 * size}};
+    if (has_range)
+      made.options.grid.range = {{-2e6 * size, -1e4 * size, -1e3 * size}, {2e7 * size, 1e4 * size, 1e3 * size}};
     return made;
   };
   const auto dynamic = on_device([](auto timed, const auto&... in) { return timed.dynamic(in...); });

@@ -65,7 +65,8 @@ TEST_CASE("voxelize writes all the columns, coordinates as z, y, x, counts and t
   user.save("s.npy", {3}, std::vector<std::int64_t>{0, 3, 4});
   const std::string command = "voxelize --points p.npy --splits s.npy --out out --voxel-size 1,1,1 ";
   REQUIRE(user.run(command + "--range -1,-1,-1,2,2,2 --max-points 2 --max-voxels 1"));
-  CHECK(user.load<float>("voxels", "(2, 2, 4)") == std::vector<float>{0, 0, 1, 7, 0, 0, 1.5, 9, 0, 0, 1, 10, 0, 0, 0, 0});
+  CHECK(user.load<float>("voxels", "(2, 2, 4)") ==
+        std::vector<float>{0, 0, 1, 7, 0, 0, 1.5, 9, 0, 0, 1, 10, 0, 0, 0, 0});
   CHECK(user.load<std::int32_t>("coords", "(2, 3)") == std::vector<std::int32_t>{2, 1, 1, 2, 1, 1});
   CHECK(user.load<std::int32_t>("counts", "(2,)") == std::vector<std::int32_t>{2, 1});
   CHECK(user.load<std::int64_t>("row_splits", "(3,)") == std::vector<std::int64_t>{0, 1, 2});

@@ -52,15 +52,17 @@ TEST_CASE("a failure of the n-th request is reported, leaks nothing, and the nex
   const auto fail = [&](std::int64_t /*count*/) { return throws ? throw checked_scratch::failure{} : nullptr; };
   if (failing == 2) outputs.indices = fail;
   if (failing == 3) outputs.distances = fail;
-  require_out_of_memory(world.scratch, failing == 1   ? "allocator"
-                  : failing == 2 ? "outputs.indices"
-                                 : "outputs.distances",
-                  [&] { return world.ops.radius_search(world.target(), world.query_view, 0.2, {}, outputs); });
+  require_out_of_memory(world.scratch,
+                        failing == 1   ? "allocator"
+                        : failing == 2 ? "outputs.indices"
+                                       : "outputs.distances",
+                        [&] { return world.ops.radius_search(world.target(), world.query_view, 0.2, {}, outputs); });
 
   // Every other call makes one request.
   const knn_buffers<float> nearest(300, 2);
   world.scratch.failing_request = world.scratch.requests + 1;
-  require_out_of_memory(world.scratch, "allocator", [&] { return world.ops.knn(world.target(), world.query_view, {2}, nearest.outputs()); });
+  require_out_of_memory(world.scratch, "allocator",
+                        [&] { return world.ops.knn(world.target(), world.query_view, {2}, nearest.outputs()); });
   CHECK(nearest.is_unwritten());
   const buffer<char> block(static_cast<std::int64_t>(world.ops.index_size(world.on_points.view)));
   world.scratch.failing_request = world.scratch.requests + 1;

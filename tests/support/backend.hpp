@@ -64,23 +64,46 @@ struct voxel_library {
 
   [[nodiscard]] std::size_t voxelize_workspace_size(const points& cloud) const;
   [[nodiscard]] std::size_t grid_subsample_workspace_size(const points& cloud, const features& values) const;
-  [[nodiscard]] std::size_t segment_reduce_workspace_size(const features& values, const ragged3d::segments_view& segments) const;
+  [[nodiscard]] std::size_t segment_reduce_workspace_size(const features& values,
+                                                          const ragged3d::segments_view& segments) const;
   [[nodiscard]] std::size_t voxel_pool_workspace_size(const features& values, std::int64_t voxels) const;
 
-  ragged3d::status dynamic_voxelize(const points& cloud, const ragged3d::voxel_grid& grid, const ragged3d::matrix_view<std::int32_t>& coords) const;
-  ragged3d::status voxelize(const points& cloud, const ragged3d::voxel_options& options, const ragged3d::voxelize_outputs& outputs) const;
-  ragged3d::status voxelize_bounded(const points& cloud, const ragged3d::voxel_options& options, const ragged3d::bounded_voxelize_outputs& outputs) const;
-  ragged3d::status hard_voxelize(const points& cloud, const features& values, const ragged3d::voxel_options& options, const ragged3d::hard_voxelize_outputs<T>& outputs) const;
-  ragged3d::status hard_voxelize_bounded(const points& cloud, const features& values, const ragged3d::voxel_options& options, const ragged3d::bounded_hard_voxelize_outputs<T>& outputs) const;
-  ragged3d::status voxelize_mean(const points& cloud, const features& values, const ragged3d::voxel_options& options, const ragged3d::voxelize_mean_outputs<T>& outputs) const;
-  ragged3d::status voxelize_mean_bounded(const points& cloud, const features& values, const ragged3d::voxel_options& options, const ragged3d::bounded_voxelize_mean_outputs<T>& outputs) const;
-  ragged3d::status grid_subsample(const points& cloud, const features& values, const ragged3d::subsample_options& options, const ragged3d::grid_subsample_outputs<T, T>& outputs) const;
-  ragged3d::status grid_subsample_bounded(const points& cloud, const features& values, const ragged3d::subsample_options& options, const ragged3d::bounded_grid_subsample_outputs<T, T>& outputs) const;
-  ragged3d::status segment_reduce(const features& values, const ragged3d::segments_view& segments, ragged3d::reduction kind, const ragged3d::reduction_outputs<T>& outputs) const;
-  ragged3d::status segment_reduce_backward(const features& grad_reduced, const ragged3d::matrix_view<const std::int32_t>& winners, const ragged3d::segments_view& segments, ragged3d::reduction kind, const ragged3d::matrix_view<T>& grad_values) const;
-  ragged3d::status voxel_pool(const features& values, const ragged3d::const_index_array_view& point_voxels, ragged3d::reduction kind, const ragged3d::reduction_outputs<T>& outputs) const;
-  ragged3d::status voxel_pool_backward(const features& grad_reduced, const ragged3d::matrix_view<const std::int32_t>& winners, const ragged3d::const_index_array_view& point_voxels, ragged3d::reduction kind, const ragged3d::matrix_view<T>& grad_values) const;
-  ragged3d::status ragged_to_dense(const features& values, const ragged3d::segments_view& segments, T fill, const ragged3d::padded_view<T>& dense) const;
+  ragged3d::status dynamic_voxelize(const points& cloud, const ragged3d::voxel_grid& grid,
+                                    const ragged3d::matrix_view<std::int32_t>& coords) const;
+  ragged3d::status voxelize(const points& cloud, const ragged3d::voxel_options& options,
+                            const ragged3d::voxelize_outputs& outputs) const;
+  ragged3d::status voxelize_bounded(const points& cloud, const ragged3d::voxel_options& options,
+                                    const ragged3d::bounded_voxelize_outputs& outputs) const;
+  ragged3d::status hard_voxelize(const points& cloud, const features& values, const ragged3d::voxel_options& options,
+                                 const ragged3d::hard_voxelize_outputs<T>& outputs) const;
+  ragged3d::status hard_voxelize_bounded(const points& cloud, const features& values,
+                                         const ragged3d::voxel_options& options,
+                                         const ragged3d::bounded_hard_voxelize_outputs<T>& outputs) const;
+  ragged3d::status voxelize_mean(const points& cloud, const features& values, const ragged3d::voxel_options& options,
+                                 const ragged3d::voxelize_mean_outputs<T>& outputs) const;
+  ragged3d::status voxelize_mean_bounded(const points& cloud, const features& values,
+                                         const ragged3d::voxel_options& options,
+                                         const ragged3d::bounded_voxelize_mean_outputs<T>& outputs) const;
+  ragged3d::status grid_subsample(const points& cloud, const features& values,
+                                  const ragged3d::subsample_options& options,
+                                  const ragged3d::grid_subsample_outputs<T, T>& outputs) const;
+  ragged3d::status grid_subsample_bounded(const points& cloud, const features& values,
+                                          const ragged3d::subsample_options& options,
+                                          const ragged3d::bounded_grid_subsample_outputs<T, T>& outputs) const;
+  ragged3d::status segment_reduce(const features& values, const ragged3d::segments_view& segments,
+                                  ragged3d::reduction kind, const ragged3d::reduction_outputs<T>& outputs) const;
+  ragged3d::status segment_reduce_backward(const features& grad_reduced,
+                                           const ragged3d::matrix_view<const std::int32_t>& winners,
+                                           const ragged3d::segments_view& segments, ragged3d::reduction kind,
+                                           const ragged3d::matrix_view<T>& grad_values) const;
+  ragged3d::status voxel_pool(const features& values, const ragged3d::const_index_array_view& point_voxels,
+                              ragged3d::reduction kind, const ragged3d::reduction_outputs<T>& outputs) const;
+  ragged3d::status voxel_pool_backward(const features& grad_reduced,
+                                       const ragged3d::matrix_view<const std::int32_t>& winners,
+                                       const ragged3d::const_index_array_view& point_voxels, ragged3d::reduction kind,
+                                       const ragged3d::matrix_view<T>& grad_values) const;
+  ragged3d::status ragged_to_dense(const features& values, const ragged3d::segments_view& segments, T fill,
+                                   const ragged3d::padded_view<T>& dense) const;
 };
 
 }  // namespace testing

@@ -47,7 +47,8 @@ ragged3d::status library<T>::radius_search_bounded(const target& cloud, const po
                                                    const ragged3d::search_radius<T>& radius,
                                                    const ragged3d::radius_options& options,
                                                    const ragged3d::bounded_radius_outputs<T>& outputs) const {
-  return finish(scratch, ragged3d::radius_search_bounded(make_context(scratch), cloud, queries, radius, options, outputs));
+  return finish(scratch,
+                ragged3d::radius_search_bounded(make_context(scratch), cloud, queries, radius, options, outputs));
 }
 
 template struct library<float>;

@@ -14,19 +14,30 @@ template <class T, class Index = std::int32_t>
 struct pooling_scene {
   pooling_scene(const cloud<T>& source, std::int64_t width, const std::vector<row_list>& row_lists,
                 std::size_t guard_bytes = aligned_guard)
-      : values(source), channels(width), lists(row_lists), guard(guard_bytes), on_values(source.values, guard),
-        splits(ends_of(lists)), rows(joined(lists)), owners(owners_of(lists, source.rows())) {}
+      : values(source),
+        channels(width),
+        lists(row_lists),
+        guard(guard_bytes),
+        on_values(source.values, guard),
+        splits(ends_of(lists)),
+        rows(joined(lists)),
+        owners(owners_of(lists, source.rows())) {}
 
   [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(lists.size()); }
-  [[nodiscard]] ragged3d::features_view<T> features() const { return {on_values.data(), values.rows(), channels, values.columns}; }
+  [[nodiscard]] ragged3d::features_view<T> features() const {
+    return {on_values.data(), values.rows(), channels, values.columns};
+  }
 
   struct results {
     results(const pooling_scene& scene, ragged3d::reduction kind)
-        : reduced(scene.count() * scene.channels, scene.guard), winners(reduced.size(), scene.guard),
+        : reduced(scene.count() * scene.channels, scene.guard),
+          winners(reduced.size(), scene.guard),
           outputs{{reduced.data(), scene.count(), scene.channels}} {
       if (kind == ragged3d::reduction::max) outputs.winners = {winners.data(), scene.count(), scene.channels};
     }
-    [[nodiscard]] ragged3d::features_view<T> as_gradient() const { return {reduced.data(), outputs.reduced.rows, outputs.reduced.columns}; }
+    [[nodiscard]] ragged3d::features_view<T> as_gradient() const {
+      return {reduced.data(), outputs.reduced.rows, outputs.reduced.columns};
+    }
     [[nodiscard]] ragged3d::matrix_view<const std::int32_t> winners_view() const {
       return {outputs.winners.data, outputs.winners.rows, outputs.winners.columns};
     }
@@ -37,7 +48,8 @@ struct pooling_scene {
   };
 
   ragged3d::status forward(ragged3d::reduction kind, bool by_owners, const results& out) {
-    return by_owners ? ops.voxel_pool(features(), owners.view(), kind, out.outputs) : ops.segment_reduce(features(), segments, kind, out.outputs);
+    return by_owners ? ops.voxel_pool(features(), owners.view(), kind, out.outputs)
+                     : ops.segment_reduce(features(), segments, kind, out.outputs);
   }
 
   ragged3d::status backward(ragged3d::reduction kind, bool by_owners, const results& from, const buffer<T>& gradient) {
@@ -61,7 +73,8 @@ struct pooling_scene {
       upstream.push_back(static_cast<T>(i % 13 - 6.5));
       for (const std::int64_t row : lists[i / channels]) {
         if (row < 0 || (kind == ragged3d::reduction::max && row != exact.winner)) continue;
-        expected[row * channels + i % channels] = kind == ragged3d::reduction::mean ? upstream[i] * (1 / static_cast<T>(exact.rows)) : upstream[i];
+        expected[row * channels + i % channels] =
+            kind == ragged3d::reduction::mean ? upstream[i] * (1 / static_cast<T>(exact.rows)) : upstream[i];
       }
     }
     if (kind == ragged3d::reduction::max) REQUIRE((out.winners.read() == winners));
@@ -115,7 +128,8 @@ struct pooling_scene {
 template <class T>
 cloud<T> random_values(dice& random, std::int64_t rows, std::int64_t columns, bool has_ties = false) {
   cloud<T> made{std::vector<T>(rows * columns), columns, 1, {}};
-  for (T& value : made.values) value = static_cast<T>(has_ties ? static_cast<double>(random.below(5)) - 3 : 2 * random.unit() - 1);
+  for (T& value : made.values)
+    value = static_cast<T>(has_ties ? static_cast<double>(random.below(5)) - 3 : 2 * random.unit() - 1);
   return made;
 }
 
@@ -123,7 +137,8 @@ cloud<T> random_values(dice& random, std::int64_t rows, std::int64_t columns, bo
 inline std::vector<row_list> random_lists(dice& random, std::int64_t rows, std::int64_t count) {
   std::vector<row_list> lists(count);
   for (std::int64_t row = 0; row < rows && count > 0; ++row) {
-    if (!random.one_in(10)) lists[static_cast<std::size_t>(std::pow(random.unit(), 4) * static_cast<double>(count))].push_back(row);
+    if (!random.one_in(10))
+      lists[static_cast<std::size_t>(std::pow(random.unit(), 4) * static_cast<double>(count))].push_back(row);
   }
   return lists;
 }

@@ -36,15 +36,18 @@ void require_reduced(const std::vector<T>& found, const cloud<T>& values, std::i
   for (std::size_t i = 0; i < found.size(); ++i) {
     const reference::reduced exact = reference::reduce(values, lists[i / channels], i % channels, kind);
     const long double of_the_oracle = exact.rows * std::numeric_limits<long double>::epsilon() * exact.magnitude;
-    const long double allowed = kind == ragged3d::reduction::sum
-                                    ? exact.rows * epsilon * exact.magnitude
-                                    : (exact.rows == 0 ? 0 : epsilon) * (std::abs(exact.value) + exact.rows * epsilon * exact.magnitude) + of_the_oracle;
+    const long double allowed =
+        kind == ragged3d::reduction::sum
+            ? exact.rows * epsilon * exact.magnitude
+            : (exact.rows == 0 ? 0 : epsilon) * (std::abs(exact.value) + exact.rows * epsilon * exact.magnitude) +
+                  of_the_oracle;
     const bool overflows = exact.magnitude * exact.rows > std::numeric_limits<T>::max() && std::isfinite(exact.value);
     if (std::isfinite(exact.value) ? std::abs(found[i] - exact.value) <= allowed || overflows
                                    : found[i] == exact.value || (std::isnan(found[i]) && std::isnan(exact.value))) {
       continue;
     }
-    FAIL("list " << i / channels << ", channel " << i % channels << ": got " << found[i] << ", expected " << exact.value);
+    FAIL("list " << i / channels << ", channel " << i % channels << ": got " << found[i] << ", expected "
+                 << exact.value);
   }
 }
 
@@ -53,19 +56,25 @@ template <class Index = std::int32_t>
 struct voxel_buffers {
   template <class T>
   explicit voxel_buffers(const ragged3d::points_view<T>& points, std::int64_t rows = 0)
-      : dims(points.dims), row_splits(points.batch.items() + 1), point_voxels(points.rows), dropped(points.batch.items()),
-        fixed_coords(rows * dims), fixed_counts(rows) {}
+      : dims(points.dims),
+        row_splits(points.batch.items() + 1),
+        point_voxels(points.rows),
+        dropped(points.batch.items()),
+        fixed_coords(rows * dims),
+        fixed_counts(rows) {}
 
   ragged3d::voxel_outputs exact() {
     return {row_splits.view(), coords.allocator(), counts.allocator(), point_voxels.view(), dropped.view()};
   }
   [[nodiscard]] ragged3d::bounded_voxel_outputs bounded() const {
-    return {row_splits.view(), {fixed_coords.data(), fixed_counts.size(), dims}, fixed_counts.view(), point_voxels.view(),
-            dropped.view(), needed.data()};
+    return {row_splits.view(),   {fixed_coords.data(), fixed_counts.size(), dims},
+            fixed_counts.view(), point_voxels.view(),
+            dropped.view(),      needed.data()};
   }
   [[nodiscard]] bool is_unwritten() const {
-    return row_splits.is_unwritten() && point_voxels.is_unwritten() && dropped.is_unwritten() && !coords.was_asked_for() &&
-           fixed_coords.is_unwritten() && fixed_counts.is_unwritten() && needed.is_unwritten();
+    return row_splits.is_unwritten() && point_voxels.is_unwritten() && dropped.is_unwritten() &&
+           !coords.was_asked_for() && fixed_coords.is_unwritten() && fixed_counts.is_unwritten() &&
+           needed.is_unwritten();
   }
 
   void require_equal(const reference::voxels& expected) const {
@@ -93,7 +102,11 @@ struct voxel_buffers {
 template <class T, class Index = std::int32_t>
 struct voxel_scene {
   voxel_scene(const cloud<T>& source, const ragged3d::voxel_options& asked, std::size_t guard_bytes = aligned_guard)
-      : points(source), options(asked), guard(guard_bytes), on_points(source, guard), expected(reference::voxelize(source, asked)) {}
+      : points(source),
+        options(asked),
+        guard(guard_bytes),
+        on_points(source, guard),
+        expected(reference::voxelize(source, asked)) {}
 
   [[nodiscard]] std::int64_t voxel_count() const { return expected.row_splits.back(); }
   [[nodiscard]] ragged3d::features_view<T> features() const { return {view.data, view.rows, channels, view.stride}; }
@@ -102,7 +115,8 @@ struct voxel_scene {
     std::vector<std::int32_t> cells;
     const std::int64_t size = reference::splits_of(points).back();
     for (std::int64_t row = 0; row < points.rows(); ++row) {
-      const auto cell = (row < size ? reference::cell_of(points, row, options.grid) : std::nullopt).value_or(std::vector(points.dims, -1));
+      const auto cell = (row < size ? reference::cell_of(points, row, options.grid) : std::nullopt)
+                            .value_or(std::vector(points.dims, -1));
       cells.insert(cells.end(), cell.begin(), cell.end());
     }
     const buffer<std::int32_t> coords(points.rows() * points.dims);
@@ -136,15 +150,18 @@ struct voxel_scene {
     out.require_equal(seen_at(voxel_count()));
     std::int64_t fullest = 0;
     for (const row_list& list : expected.rows) fullest = std::max<std::int64_t>(fullest, list.size());
-    REQUIRE(same_bits(dense.read(), reference::padded(points, channels, expected.rows, options.max_points.value_or(fullest))));
+    REQUIRE(same_bits(dense.read(),
+                      reference::padded(points, channels, expected.rows, options.max_points.value_or(fullest))));
   }
 
   void check_hard(std::int64_t capacity, bool clears_unused) {
     const std::int64_t length = options.max_points.value_or(0);
     const voxel_buffers<Index> out(view, capacity);
     const buffer<T> dense(capacity * length * channels, guard);
-    require_bounded(ops.hard_voxelize_bounded(view, features(), options,
-                                              {out.bounded(), {dense.data(), capacity, length, channels}, clears_unused}), out);
+    require_bounded(
+        ops.hard_voxelize_bounded(view, features(), options,
+                                  {out.bounded(), {dense.data(), capacity, length, channels}, clears_unused}),
+        out);
     const std::int64_t written = clears_unused ? capacity : std::min(capacity, voxel_count());
     std::vector<T> found = dense.read();
     found.resize(written * length * channels);
@@ -163,7 +180,8 @@ struct voxel_scene {
   void check_mean(std::int64_t capacity) {
     const voxel_buffers<Index> out(view, capacity);
     const buffer<T> means(capacity * channels, guard);
-    require_bounded(ops.voxelize_mean_bounded(view, features(), options, {out.bounded(), {means.data(), capacity, channels}}), out);
+    require_bounded(
+        ops.voxelize_mean_bounded(view, features(), options, {out.bounded(), {means.data(), capacity, channels}}), out);
     require_reduced(means.read(), points, channels, seen_at(capacity).rows, ragged3d::reduction::mean);
   }
 
@@ -171,7 +189,8 @@ struct voxel_scene {
     voxel_buffers<Index> out(view);
     lazy_buffer<T> centroids;
     lazy_buffer<T> reduced;
-    REQUIRE_OK(ops.grid_subsample(view, features(), {options, kind}, {out.exact(), centroids.allocator(), reduced.allocator()}));
+    REQUIRE_OK(ops.grid_subsample(view, features(), {options, kind},
+                                  {out.exact(), centroids.allocator(), reduced.allocator()}));
     out.require_equal(seen_at(voxel_count()));
     require_reduced(centroids.read(), points, points.dims, expected.rows, ragged3d::reduction::mean);
     require_reduced(reduced.read(), points, channels, expected.rows, kind);
@@ -181,15 +200,19 @@ struct voxel_scene {
     const voxel_buffers<Index> out(view, capacity);
     const buffer<T> centroids(capacity * points.dims, guard);
     const buffer<T> reduced(capacity * channels, guard);
-    require_bounded(ops.grid_subsample_bounded(view, features(), {options, kind},
-                                               {out.bounded(), {centroids.data(), capacity, points.dims}, {reduced.data(), capacity, channels}}), out);
+    require_bounded(
+        ops.grid_subsample_bounded(
+            view, features(), {options, kind},
+            {out.bounded(), {centroids.data(), capacity, points.dims}, {reduced.data(), capacity, channels}}),
+        out);
     const std::vector<row_list> lists = seen_at(capacity).rows;
     require_reduced(centroids.read(), points, points.dims, lists, ragged3d::reduction::mean);
     require_reduced(reduced.read(), points, channels, lists, kind);
   }
 
   /// Every form that the options allow.
-  void check_all(std::int64_t capacity, ragged3d::reduction kind = ragged3d::reduction::max, bool clears_unused = false) {
+  void check_all(std::int64_t capacity, ragged3d::reduction kind = ragged3d::reduction::max,
+                 bool clears_unused = false) {
     if (options.grid.range) check_dynamic();
     check_lists();
     check_lists(capacity);
@@ -208,7 +231,8 @@ struct voxel_scene {
     seen.coords.resize(capacity * points.dims, -1);
     seen.rows.resize(capacity);
     for (std::int64_t& split : seen.row_splits) split = std::min(split, capacity);
-    for (std::int64_t& voxel : seen.point_voxels) voxel = voxel < 0 || voxel >= capacity ? -1 : from_origin(voxel, expected.row_splits);
+    for (std::int64_t& voxel : seen.point_voxels)
+      voxel = voxel < 0 || voxel >= capacity ? -1 : from_origin(voxel, expected.row_splits);
     return seen;
   }
 

@@ -1,5 +1,6 @@
 // Inputs that break other voxelizers.
 
+#include <array>
 #include <unordered_map>
 
 #include "support/voxels.hpp"
@@ -31,7 +32,8 @@ TEMPLATE_TEST_CASE("points on and beside every edge of a grid equal the oracle",
   cloud<TestType> points{{}, 1, 1, {}};
   for (int edge = -2; edge < 1000; ++edge) {
     const auto at = static_cast<TestType>(-39.68 + edge * size);
-    points.values.insert(points.values.end(), {std::nextafter(at, TestType{-100}), at, std::nextafter(at, TestType{200})});
+    points.values.insert(points.values.end(),
+                         {std::nextafter(at, TestType{-100}), at, std::nextafter(at, TestType{200})});
   }
   voxel_scene<TestType> world(points, {cubes(size, -39.68, 39.68)});
   world.check_dynamic();
@@ -52,7 +54,8 @@ TEST_CASE("grids may have more cells than 32 or 64 bits can number") {
 
   dice random(1);
   cloud<float> frames = random_cloud<float>(random, spread::lattice, std::vector<std::int64_t>(32, 200));
-  voxel_scene<float> world(frames, {{{1.0 / 1440, 1.0 / 1440, 1.0 / 41}, ragged3d::voxel_range{{0, 0, 0}, {1, 1, 1}}}, 10, 1000});
+  voxel_scene<float> world(
+      frames, {{{1.0 / 1440, 1.0 / 1440, 1.0 / 41}, ragged3d::voxel_range{{0, 0, 0}, {1, 1, 1}}}, 10, 1000});
   world.check_all();
 }
 
@@ -85,8 +88,9 @@ TEST_CASE("points that are not finite lie in no voxel, and change no other") {
 }
 
 TEST_CASE("no points, no items, and no point in range all succeed") {
-  const cloud<float> points = GENERATE(cloud<float>{{}, 3, 3, {}}, cloud<float>{{}, 3, 3, {0}}, cloud<float>{{}, 3, 3, {0, 0, 0}},
-                                       cloud<float>{{1, 1, 1}, 3, 3, {0}}, cloud<float>{{9, 9, 9, -1, 0, 0}, 3, 3, {0, 2, 2}});
+  const cloud<float> points =
+      GENERATE(cloud<float>{{}, 3, 3, {}}, cloud<float>{{}, 3, 3, {0}}, cloud<float>{{}, 3, 3, {0, 0, 0}},
+               cloud<float>{{1, 1, 1}, 3, 3, {0}}, cloud<float>{{9, 9, 9, -1, 0, 0}, 3, 3, {0, 2, 2}});
   voxel_scene<float> world(points, {cubes(1, 0, 2), 4, 4});
   REQUIRE(world.voxel_count() == 0);
   world.check_all(GENERATE(0, 5), ragged3d::reduction::mean, true);
@@ -96,14 +100,16 @@ TEST_CASE("very full voxels keep their order", "[kernels]") {
   // One voxel, a few that are interleaved, and a few hundred: from three rounds of merging down to none.
   const double size = GENERATE(2.0, 0.5, 0.2);
   dice random(5);
-  voxel_scene<float> world(random_cloud<float>(random, spread::uniform, {70'000, 5'000}), {cubes(size), GENERATE(10, 70'000)});
+  voxel_scene<float> world(random_cloud<float>(random, spread::uniform, {70'000, 5'000}),
+                           {cubes(size), GENERATE(10, 70'000)});
   world.check_lists();
   world.check_subsample(ragged3d::reduction::max);
 }
 
 TEST_CASE("70,000 tiny items, and a cloud of a million cells") {
   dice random(6);
-  voxel_scene<float> tiny(random_cloud<float>(random, spread::uniform, std::vector<std::int64_t>(70'000, 3), 1, 1), {cubes(0.3), 2, 2});
+  voxel_scene<float> tiny(random_cloud<float>(random, spread::uniform, std::vector<std::int64_t>(70'000, 3), 1, 1),
+                          {cubes(0.3), 2, 2});
   tiny.check_lists(100'000);
   tiny.check_hard();
   voxel_scene<float> large(random_cloud<float>(random, spread::uniform, {300'000}), {cubes(0.01)});
@@ -111,12 +117,20 @@ TEST_CASE("70,000 tiny items, and a cloud of a million cells") {
 }
 
 TEST_CASE("cells with the same hash stay apart", "[kernels]") {
-  std::unordered_map<std::uint32_t, std::int32_t> seen;
-  std::int32_t x = 0;
-  while (seen.emplace(ragged3d::detail::cell_key{x, 0, 0, 0}.hash(), x).second) ++x;
-  const auto first = static_cast<double>(seen.at(ragged3d::detail::cell_key{x, 0, 0, 0}.hash()));
-  cloud<double> points{{}, 1, 1, {}};
-  for (int row = 0; row < 100; ++row) points.values.push_back(row % 3 == 0 ? first : x);
+  using cell = std::array<std::uint32_t, 3>;
+  dice random(7);
+  std::unordered_map<std::uint32_t, cell> seen;
+  std::vector<cell> twins;
+  for (int tries = 0; tries < 1'000'000 && twins.empty(); ++tries) {
+    cell at{};
+    for (std::uint32_t& index : at) index = static_cast<std::uint32_t>(random.below(1'000'000));
+    const auto [entry, is_new] = seen.emplace(ragged3d::detail::portable::hash_of(at[0], at[1], at[2], 0U), at);
+    if (!is_new) twins = {entry->second, at};
+  }
+  REQUIRE(twins.size() == 2);
+  cloud<double> points;
+  for (int row = 0; row < 100; ++row)
+    points.values.insert(points.values.end(), twins[row % 3 / 2].begin(), twins[row % 3 / 2].end());
   voxel_scene<double> world(points, {cubes(1)});
   REQUIRE(world.voxel_count() == 2);
   world.check_lists();

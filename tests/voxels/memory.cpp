@@ -18,7 +18,8 @@ TEST_CASE("an arena of the workspace size serves every form of its operator") {
   world.scratch.lend_from(for_means);
   world.check_all();
 
-  pooling_scene<float> lists(random_values<float>(random, rows, 20), 20, random_lists(random, rows, random.pick({3, 50'000})));
+  pooling_scene<float> lists(random_values<float>(random, rows, 20), 20,
+                             random_lists(random, rows, random.pick({3, 50'000})));
   exact_arena for_segments(lists.ops.segment_reduce_workspace_size(lists.features(), lists.segments));
   exact_arena for_pool(lists.ops.voxel_pool_workspace_size(lists.features(), lists.count()));
   lists.scratch.lend_from(for_segments);
@@ -49,8 +50,8 @@ TEST_CASE("a voxelizer survives the failure of each request, and leaks nothing")
   dice random(1);
   voxel_scene<float> world(random_cloud<float>(random, spread::uniform, {300}), {cubes(0.3), 3, 10});
   const bool throws = world.scratch.throws = GENERATE(false, true);
-  const std::string failing = GENERATE("allocator", "outputs.coords", "outputs.counts", "outputs.points", "outputs.features",
-                                       "outputs.point_splits", "outputs.point_rows");
+  const std::string failing = GENERATE("allocator", "outputs.coords", "outputs.counts", "outputs.points",
+                                       "outputs.features", "outputs.point_splits", "outputs.point_rows");
   const auto fail = [&](std::int64_t /*count*/) { return throws ? throw checked_scratch::failure{} : nullptr; };
   voxel_buffers out(world.view);
   lazy_buffer<std::int64_t> splits;
@@ -60,7 +61,8 @@ TEST_CASE("a voxelizer survives the failure of each request, and leaks nothing")
   if (failing == "outputs.counts") common.counts = fail;
   require_out_of_memory(world.scratch, failing, [&] {
     if (failing == "outputs.point_splits") return world.ops.voxelize(world.view, world.options, {common, fail, fail});
-    if (failing == "outputs.point_rows") return world.ops.voxelize(world.view, world.options, {common, splits.allocator(), fail});
+    if (failing == "outputs.point_rows")
+      return world.ops.voxelize(world.view, world.options, {common, splits.allocator(), fail});
     if (failing == "outputs.points") return world.ops.grid_subsample(world.view, {}, {world.options}, {common, fail});
     return world.ops.hard_voxelize(world.view, world.features(), world.options, {common, fail});
   });
@@ -77,7 +79,8 @@ TEST_CASE("pooling survives the failure of its scratch") {
   world.scratch.failing_request = 1;
   require_out_of_memory(world.scratch, "allocator", [&] { return world.forward(reduction::sum, by_owners, out); });
   world.scratch.failing_request = 2;
-  require_out_of_memory(world.scratch, "allocator", [&] { return world.backward(reduction::sum, by_owners, out, gradient); });
+  require_out_of_memory(world.scratch, "allocator",
+                        [&] { return world.backward(reduction::sum, by_owners, out, gradient); });
   CHECK((out.reduced.is_unwritten() && gradient.is_unwritten()));
   world.check(reduction::sum, by_owners);
 }

@@ -27,7 +27,8 @@ TEST_CASE("pooling gives 0 for an empty voxel, and the gradient of max goes to t
 }
 
 TEST_CASE("a NaN feature gives NaN, and infinities and signed zeros behave as numbers") {
-  const floats values{1, NAN, 2, -NAN, INFINITY, 1, -INFINITY, -INFINITY, INFINITY, -INFINITY, -0.0F, 0.0F, -3e38F, -1e-30F};
+  const floats values{1,         NAN,      2,         -NAN,  INFINITY, 1,      -INFINITY,
+                      -INFINITY, INFINITY, -INFINITY, -0.0F, 0.0F,     -3e38F, -1e-30F};
   pooling_scene<float> world({values, 1, 1, {}}, 1, {{0, 1, 2, 3}, {4, 5}, {6, 7}, {8, 9}, {10, 11}, {12, 13}});
   world.check(GENERATE(reduction::sum, reduction::mean, reduction::max), GENERATE(false, true));
 }
@@ -38,7 +39,9 @@ TEST_CASE("segments may be consecutive rows, equal shares, or everything") {
   std::vector<row_list> lists(count, row_list(600 / count));
   for (std::int64_t i = 0; i < count; ++i) std::iota(lists[i].begin(), lists[i].end(), i * 600 / count);
   pooling_scene<float> world(random_values<float>(random, 600, 8), 8, lists);
-  world.segments = {GENERATE(false, true) ? world.segments.splits : count == 1 ? ragged3d::batch_view{} : ragged3d::equal_items(count)};
+  world.segments = {GENERATE(false, true) ? world.segments.splits
+                    : count == 1          ? ragged3d::batch_view{}
+                                          : ragged3d::equal_items(count)};
   world.check(GENERATE(reduction::sum, reduction::mean, reduction::max), false);
   world.check_dense(120);
 }
@@ -53,7 +56,8 @@ TEST_CASE("neighbour lists can be reduced: rows in any order, repeated, or missi
 TEST_CASE("no rows, no lists and no channels all succeed") {
   dice random(2);
   const std::int64_t rows = GENERATE(0, 3);
-  pooling_scene<float> world(random_values<float>(random, rows, 2), GENERATE(0, 2), std::vector<row_list>(GENERATE(0, 2)));
+  pooling_scene<float> world(random_values<float>(random, rows, 2), GENERATE(0, 2),
+                             std::vector<row_list>(GENERATE(0, 2)));
   world.check(GENERATE(reduction::sum, reduction::mean, reduction::max), GENERATE(false, true));
   world.check_dense(3);
 }
@@ -98,7 +102,8 @@ TEST_CASE("gradients pass finite differences in double") {
   const buffer<double> gradient(48);
   REQUIRE_OK(world.backward(kind, true, out, gradient));
   const std::vector<double> found = gradient.read();
-  for (std::size_t i = 0; i < found.size(); ++i) CHECK(std::abs((loss_with(i, 1e-6) - loss_with(i, -1e-6)) / 2e-6 - found[i]) < 1e-8);
+  for (std::size_t i = 0; i < found.size(); ++i)
+    CHECK(std::abs((loss_with(i, 1e-6) - loss_with(i, -1e-6)) / 2e-6 - found[i]) < 1e-8);
 }
 
 namespace {
@@ -110,7 +115,8 @@ void check_random_pooling(dice& random) {
   const std::int64_t columns = channels + random.pick({0, 0, 1, 4});
   cloud<T> values = random_values<T>(random, rows, columns, random.one_in(2));
   if (rows > 0 && random.one_in(4)) values.values[random.below(rows * columns)] = NAN;
-  const std::vector<row_list> lists = random_lists(random, rows, random.below(random.pick<std::int64_t>({4, 100, 2 * rows + 1})));
+  const std::vector<row_list> lists =
+      random_lists(random, rows, random.below(random.pick<std::int64_t>({4, 100, 2 * rows + 1})));
   pooling_scene<T, Index> world(values, channels, lists, aligned_guard + (random.one_in(3) ? sizeof(T) : 0));
   const reduction kind = random_reduction(random);
   world.check(kind, false);

@@ -9,9 +9,12 @@ using ragged3d::voxel_range;
 
 TEST_CASE("hard and dynamic voxelization give mmcv's very results", "[.][scans]") {
   using named = std::pair<std::string, ragged3d::voxel_options>;
-  const named asked = GENERATE(named{"pillars", {{{0.16, 0.16, 4}, voxel_range{{0, -39.68, -3}, {69.12, 39.68, 1}}}, 32, 6000}},
-                               named{"second", {{{0.05, 0.05, 0.1}, voxel_range{{0, -40, -3}, {70.4, 40, 1}}}, 5, 16'000}});
-  const auto mmcv = [&](const char* name) { return peers_output<std::int32_t>("voxelize", asked.first + "." + name + ".npy"); };
+  const named asked =
+      GENERATE(named{"pillars", {{{0.16, 0.16, 4}, voxel_range{{0, -39.68, -3}, {69.12, 39.68, 1}}}, 32, 6000}},
+               named{"second", {{{0.05, 0.05, 0.1}, voxel_range{{0, -40, -3}, {70.4, 40, 1}}}, 5, 16'000}});
+  const auto mmcv = [&](const char* name) {
+    return peers_output<std::int32_t>("voxelize", asked.first + "." + name + ".npy");
+  };
   INFO(asked.first);
   voxel_scene<float> world(scan<float>("kitti_street_0"), asked.second);
   voxel_buffers out(world.view);
@@ -20,7 +23,8 @@ TEST_CASE("hard and dynamic voxelization give mmcv's very results", "[.][scans]"
   CHECK((out.coords.read() == mmcv("coords")));
   CHECK((out.counts.read() == mmcv("counts")));
   const row_list slots = widened(mmcv("point_rows"));
-  CHECK(same_bits(dense.read(), reference::padded(world.points, world.channels, {slots}, static_cast<std::int64_t>(slots.size()))));
+  CHECK(same_bits(dense.read(),
+                  reference::padded(world.points, world.channels, {slots}, static_cast<std::int64_t>(slots.size()))));
 
   if (asked.first == "second") {
     const buffer<std::int32_t> cells(3 * world.view.rows);

@@ -5,7 +5,8 @@ using ints = std::vector<std::int32_t>;
 using longs = std::vector<std::int64_t>;
 
 TEST_CASE("hard voxelization numbers voxels by first appearance, pads with zeros, and gives z, y, x") {
-  voxel_scene<float> world({{2.5, 0.5, 1.5, 7, 0.5, 0.5, 0.5, 8, 2.25, 0.25, 1.25, 9, 9, 9, 9, 10}, 4, 3, {}}, {cubes(1, 0, 4), 2});
+  voxel_scene<float> world({{2.5, 0.5, 1.5, 7, 0.5, 0.5, 0.5, 8, 2.25, 0.25, 1.25, 9, 9, 9, 9, 10}, 4, 3, {}},
+                           {cubes(1, 0, 4), 2});
   voxel_buffers out(world.view);
   lazy_buffer<float> dense;
   REQUIRE_OK(world.ops.hard_voxelize(world.view, world.features(), world.options, {out.exact(), dense.allocator()}));
@@ -17,7 +18,8 @@ TEST_CASE("hard voxelization numbers voxels by first appearance, pads with zeros
 }
 
 TEST_CASE("batch items have their own voxels and their own caps") {
-  voxel_scene<double> world({{0, 1, 2, 0, 2, 2, 1, 0, 5}, 1, 1, {0, 4, 4, 8}}, {cubes(1), 1, 2, ragged3d::index_origin::item});
+  voxel_scene<double> world({{0, 1, 2, 0, 2, 2, 1, 0, 5}, 1, 1, {0, 4, 4, 8}},
+                            {cubes(1), 1, 2, ragged3d::index_origin::item});
   voxel_buffers<std::int64_t> out(world.view);
   lazy_buffer<std::int64_t> splits;
   lazy_buffer<std::int64_t> rows;
@@ -39,7 +41,8 @@ TEST_CASE("the optional outputs and the features can be left out") {
 
   const buffer<std::int32_t> coords(3);
   const buffer<float> fixed(3);
-  REQUIRE_OK(world.ops.grid_subsample_bounded(world.view, {}, {world.options}, {{row_splits.view(), {coords.data(), 3, 1}}, {fixed.data(), 3, 1}}));
+  REQUIRE_OK(world.ops.grid_subsample_bounded(world.view, {}, {world.options},
+                                              {{row_splits.view(), {coords.data(), 3, 1}}, {fixed.data(), 3, 1}}));
   CHECK(coords.read() == ints{0, 3, -1});
   CHECK(fixed.read() == std::vector<float>{0.5, 3, 0});
 }
@@ -54,7 +57,8 @@ TEST_CASE("a dense batch needs no splits") {
 TEST_CASE("voxels of many or wide points are padded too", "[kernels]") {
   dice random(2);
   const auto [columns, max_points] = GENERATE(std::pair{4, 300}, std::pair{67, 40}, std::pair{160, 3});
-  voxel_scene<float> world(random_cloud<float>(random, spread::clusters, {500, 300}, 3, columns), {cubes(0.1, 0, 1), max_points, 50});
+  voxel_scene<float> world(random_cloud<float>(random, spread::clusters, {500, 300}, 3, columns),
+                           {cubes(0.1, 0, 1), max_points, 50});
   world.check_all(world.voxel_count() + 5, ragged3d::reduction::max, GENERATE(false, true));
 }
 
@@ -83,7 +87,9 @@ void check_random_scene(dice& random, int seed) {
   const auto kind = static_cast<spread>(random.below(static_cast<std::int64_t>(spread::count)));
   const int dims = random.pick({1, 2, 3, 3});
   // Now and then, more items than a block has threads, or enough rows for many blocks and for long lists.
-  const auto [items, rows] = seed % 8 == 6 ? std::pair{600, 20} : seed % 8 == 7 ? std::pair{3, 12'000} : std::pair{random.pick({1, 1, 2, 5}), 900};
+  const auto [items, rows] = seed % 8 == 6   ? std::pair{600, 20}
+                             : seed % 8 == 7 ? std::pair{3, 12'000}
+                                             : std::pair{random.pick({1, 1, 2, 5}), 900};
   cloud<T> points = awkward_cloud<T>(random, kind, items, rows, dims);
   for (std::int64_t i = 0; i < static_cast<std::int64_t>(points.values.size()); ++i) {
     if (i % points.columns >= dims && !random.one_in(200)) points.values[i] = static_cast<T>(random.below(9) - 4);
@@ -92,7 +98,8 @@ void check_random_scene(dice& random, int seed) {
   if (rows > 900 && !options.max_points && options.max_voxels.value_or(INT64_MAX) > 20) options.max_voxels = 20;
   voxel_scene<T, Index> world(points, options, aligned_guard + (random.one_in(3) ? sizeof(T) : 0));
   if (random.one_in(4)) world.channels = random.below(points.columns);
-  const std::int64_t capacity = random.one_in(3) ? random.below(world.voxel_count() + 1) : world.voxel_count() + random.below(40);
+  const std::int64_t capacity =
+      random.one_in(3) ? random.below(world.voxel_count() + 1) : world.voxel_count() + random.below(40);
   const ragged3d::reduction reduction = random_reduction(random);
   world.check_all(capacity, reduction, random.one_in(2));
 }

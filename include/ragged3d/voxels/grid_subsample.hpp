@@ -57,7 +57,9 @@ status reduce_voxels(const Context& ctx, const points_view<T>& points, const fea
   segment_lists lists = storage.view(Context::space, count, rows);
   lists.longest = static_cast<std::uint32_t>(lesser<std::int64_t>(options.voxels.max_points.value_or(rows), rows));
   if (centroids != nullptr) {
-    const reduce_job<T> job{{points.data, points.rows, points.dims, points.stride}, lists, reduction::mean,
+    const reduce_job<T> job{{points.data, points.rows, points.dims, points.stride},
+                            lists,
+                            reduction::mean,
                             {{centroids, voxels.out.rows, points.dims}}};
     RAGGED3D_TRY(backend::reduce(ctx, job, scratch.first));
   }
@@ -116,7 +118,8 @@ status grid_subsample_bounded(const Context& ctx, const points_view<T>& points, 
   RAGGED3D_TRY(check_reduction(options.of_features));
   const std::int64_t capacity = outputs.voxels.coords.rows;
   if (is_given(outputs.points)) {
-    RAGGED3D_TRY(check_matrix<Context>(outputs.points, capacity, points.dims, "outputs.points", "the shape must be (capacity, dims)"));
+    RAGGED3D_TRY(check_matrix<Context>(outputs.points, capacity, points.dims, "outputs.points",
+                                       "the shape must be (capacity, dims)"));
   }
   if (is_given(outputs.features) || features.channels != 0) {
     RAGGED3D_TRY(check_matrix<Context>(outputs.features, capacity, features.channels, "outputs.features",

@@ -39,7 +39,8 @@ status hard_voxelize(const Context& ctx, const points_view<T>& points, const fea
   RAGGED3D_TRY(require_allocator(outputs.features, "outputs.features"));
   const voxel_needs needs{/*lists=*/false, /*fullest=*/!options.max_points};
   return call.run(needs, no_own_scratch, [&](const auto& voxels, std::nullptr_t) -> status {
-    padded_view<F> padded{nullptr, voxels.out.rows, options.max_points.value_or(voxels.totals.fullest), features.channels};
+    padded_view<F> padded{nullptr, voxels.out.rows, options.max_points.value_or(voxels.totals.fullest),
+                          features.channels};
     const std::int64_t slots = padded.lists * padded.length;
     RAGGED3D_TRY(check_product(slots, padded.channels, "outputs.features"));
     RAGGED3D_TRY(allocate_output<Context>(outputs.features, slots * padded.channels, "outputs.features", padded.data));
@@ -59,12 +60,12 @@ status hard_voxelize_bounded(const Context& ctx, const points_view<T>& points, c
   RAGGED3D_TRY(check_point_features<Context>(points, features));
   RAGGED3D_TRY(require(options.max_points.has_value(), "options.max_points", "the bounded form needs it"));
   RAGGED3D_TRY(require(options.max_voxels.has_value(), "options.max_voxels", "the bounded form needs it"));
-  RAGGED3D_TRY(check_padded<Context>(outputs.features, outputs.voxels.coords.rows, *options.max_points, features.channels,
-                                     "outputs.features", "the shape must be (capacity, max_points, channels)"));
+  RAGGED3D_TRY(check_padded<Context>(outputs.features, outputs.voxels.coords.rows, *options.max_points,
+                                     features.channels, "outputs.features",
+                                     "the shape must be (capacity, max_points, channels)"));
   const padded_writer<F> padded{features, outputs.features, outputs.clears_unused};
-  return call.run({/*lists=*/false, /*fullest=*/false, padded.as_bytes()}, no_own_scratch, [&](const auto& voxels, std::nullptr_t) {
-    return voxels.write(padded);
-  });
+  return call.run({/*lists=*/false, /*fullest=*/false, padded.as_bytes()}, no_own_scratch,
+                  [&](const auto& voxels, std::nullptr_t) { return voxels.write(padded); });
 }
 
 }  // namespace ragged3d

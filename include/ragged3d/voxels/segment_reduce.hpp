@@ -14,13 +14,16 @@ namespace detail {
 
 template <class Context, class F>
 auto segment_reduce_layout(std::int64_t positions, std::int64_t channels) {
-  return [=](carver& memory) { return list_backend<Context>::template reduce_scratch<F>::carve(memory, positions, channels); };
+  return [=](carver& memory) {
+    return list_backend<Context>::template reduce_scratch<F>::carve(memory, positions, channels);
+  };
 }
 
 /// An owner for each row, and a size for each segment.
 inline auto segment_gradient_layout(std::int64_t rows, std::int64_t segments) {
   return [=](carver& memory) {
-    return std::pair<std::int32_t*, std::uint32_t*>{memory.take<std::int32_t>(rows), memory.take<std::uint32_t>(segments)};
+    return std::pair<std::int32_t*, std::uint32_t*>{memory.take<std::int32_t>(rows),
+                                                    memory.take<std::uint32_t>(segments)};
   };
 }
 
@@ -50,10 +53,13 @@ status segment_reduce(const Context& ctx, const features_view<F>& values, const 
   RAGGED3D_TRY(check_features<Context>(values, "values"));
   segment_lists lists{};
   RAGGED3D_TRY(read_segments<Context>(segments, values.rows, lists));
-  RAGGED3D_TRY(check_reduction_outputs<Context>(outputs, kind, lists.count(), values.channels, "the shape must be (segments, channels)"));
+  RAGGED3D_TRY(check_reduction_outputs<Context>(outputs, kind, lists.count(), values.channels,
+                                                "the shape must be (segments, channels)"));
   RAGGED3D_TRY(backend::check(ctx, lists));
   return with_scratch(ctx.allocator(), segment_reduce_layout<Context, F>(lists.rows.size, values.channels),
-                      [&](const auto& scratch) { return backend::reduce(ctx, reduce_job<F>{values, lists, kind, outputs}, scratch); });
+                      [&](const auto& scratch) {
+                        return backend::reduce(ctx, reduce_job<F>{values, lists, kind, outputs}, scratch);
+                      });
 }
 
 /// Overwrites `grad_values`, of the values' shape, with the gradient of segment_reduce(). A row in no segment gets 0,
@@ -69,12 +75,13 @@ status segment_reduce_backward(const Context& ctx, const features_view<F>& grad_
   RAGGED3D_TRY(read_segments<Context>(segments, grad_values.rows, lists));
   RAGGED3D_TRY(require(grad_reduced.rows == lists.count(), "grad_reduced", "it must have one row a segment"));
   RAGGED3D_TRY(list_backend<Context>::check(ctx, lists));
-  return with_scratch(ctx.allocator(), segment_gradient_layout(grad_values.rows, lists.count()), [&](const auto& scratch) -> status {
-    const auto [owners, sizes] = scratch;
-    RAGGED3D_TRY(backend::find_owners(ctx, lists, owners));
-    const index_list listed{owners, lists.rows.limit, lists.count(), bad_segment_row};
-    return backend::spread(ctx, spread_job<F>{grad_reduced, winners.data, listed, kind, grad_values.data}, sizes);
-  });
+  return with_scratch(
+      ctx.allocator(), segment_gradient_layout(grad_values.rows, lists.count()), [&](const auto& scratch) -> status {
+        const auto [owners, sizes] = scratch;
+        RAGGED3D_TRY(backend::find_owners(ctx, lists, owners));
+        const index_list listed{owners, lists.rows.limit, lists.count(), bad_segment_row};
+        return backend::spread(ctx, spread_job<F>{grad_reduced, winners.data, listed, kind, grad_values.data}, sizes);
+      });
 }
 
 }  // namespace ragged3d

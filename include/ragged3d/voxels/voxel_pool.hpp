@@ -62,14 +62,16 @@ status voxel_pool(const Context& ctx, const features_view<F>& features, const co
   RAGGED3D_TRY(memory_checks<Context>::context(ctx));
   RAGGED3D_TRY(check_features<Context>(features, "features"));
   RAGGED3D_TRY(check_count(voxels, "outputs.reduced"));
-  RAGGED3D_TRY(check_reduction_outputs<Context>(outputs, kind, voxels, features.channels, "the shape must be (voxels, channels)"));
+  RAGGED3D_TRY(check_reduction_outputs<Context>(outputs, kind, voxels, features.channels,
+                                                "the shape must be (voxels, channels)"));
   index_list owners{};
   RAGGED3D_TRY(read_point_voxels(ctx, point_voxels, features.rows, voxels, owners));
-  return with_scratch(ctx.allocator(), pool_scratch<Context, F>::layout(features, voxels), [&](const auto& scratch) -> status {
-    RAGGED3D_TRY(backend::invert(ctx, owners, scratch.steps.first, scratch.lists));
-    const reduce_job<F> job{features, scratch.lists.view(Context::space, voxels, owners.size), kind, outputs};
-    return backend::reduce(ctx, job, scratch.steps.second);
-  });
+  return with_scratch(
+      ctx.allocator(), pool_scratch<Context, F>::layout(features, voxels), [&](const auto& scratch) -> status {
+        RAGGED3D_TRY(backend::invert(ctx, owners, scratch.steps.first, scratch.lists));
+        const reduce_job<F> job{features, scratch.lists.view(Context::space, voxels, owners.size), kind, outputs};
+        return backend::reduce(ctx, job, scratch.steps.second);
+      });
 }
 
 /// Overwrites `grad_values`, of the features' shape, with the gradient of voxel_pool(). A point in no voxel gets 0. Max
@@ -84,7 +86,8 @@ status voxel_pool_backward(const Context& ctx, const features_view<F>& grad_redu
   RAGGED3D_TRY(read_point_voxels(ctx, point_voxels, grad_values.rows, grad_reduced.rows, owners));
   const auto layout = [&](carver& memory) { return memory.take<std::uint32_t>(grad_reduced.rows); };
   return with_scratch(ctx.allocator(), layout, [&](std::uint32_t* sizes) {
-    return pooling_backend<Context>::spread(ctx, spread_job<F>{grad_reduced, winners.data, owners, kind, grad_values.data}, sizes);
+    return pooling_backend<Context>::spread(
+        ctx, spread_job<F>{grad_reduced, winners.data, owners, kind, grad_values.data}, sizes);
   });
 }
 

@@ -60,9 +60,11 @@ status voxelize_bounded(const Context& ctx, const points_view<T>& points, const 
   RAGGED3D_TRY(call.check());
   RAGGED3D_TRY(check_array<Context>(outputs.point_splits, outputs.voxels.coords.rows + 1, "outputs.point_splits",
                                     "it must have capacity + 1 elements"));
-  RAGGED3D_TRY(check_array<Context>(outputs.point_rows, points.rows, "outputs.point_rows", "it must have one element a point"));
+  RAGGED3D_TRY(
+      check_array<Context>(outputs.point_rows, points.rows, "outputs.point_rows", "it must have one element a point"));
   return call.run({/*lists=*/true}, no_own_scratch, [&](const auto& voxels, std::nullptr_t) {
-    return voxels.write(list_writer{outputs.point_splits.data, outputs.point_rows.data, voxels.out.rows, options.origin});
+    return voxels.write(
+        list_writer{outputs.point_splits.data, outputs.point_rows.data, voxels.out.rows, options.origin});
   });
 }
 

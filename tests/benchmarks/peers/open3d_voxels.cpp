@@ -33,28 +33,31 @@ struct pooled_outputs {
 
 }  // namespace
 
-measurement open3d_cpu_voxelize(const examples::settings& how, const cloud& points, const ragged3d::voxel_options& options) {
+measurement open3d_cpu_voxelize(const examples::settings& how, const cloud& points,
+                                const ragged3d::voxel_options& options) {
   const tbb::global_control threads = threads_of(how);
   open3d_voxel_job<examples::cpu_device> job(options);
   const double time = examples::median_milliseconds(how.repeats, [&] {
-    ml::VoxelizeCPU<float, 3>(points.rows(), points.values.data(), points.splits.size() - 1, points.splits.data(), job.size,
-                              job.low, job.high, job.max_points, job.max_voxels, job);
+    ml::VoxelizeCPU<float, 3>(points.rows(), points.values.data(), points.splits.size() - 1, points.splits.data(),
+                              job.size, job.low, job.high, job.max_points, job.max_voxels, job);
   });
   return {{time}, voxel_answer(job.voxels, job.listed)};
 }
 
-measurement open3d_cpu_subsample(const examples::settings& how, const cloud& points, const ragged3d::voxel_options& options) {
+measurement open3d_cpu_subsample(const examples::settings& how, const cloud& points,
+                                 const ragged3d::voxel_options& options) {
   const tbb::global_control threads = threads_of(how);
   std::vector<float> positions;
-  for (auto at = points.values.begin(); at != points.values.end(); at += points.columns) positions.insert(positions.end(), at, at + 3);
+  for (auto at = points.values.begin(); at != points.values.end(); at += points.columns)
+    positions.insert(positions.end(), at, at + 3);
   pooled_outputs outputs;
   const double time = examples::median_milliseconds(how.repeats, [&] {
     outputs.voxels = 0;
     for (std::size_t item = 0; item + 1 < points.splits.size(); ++item) {
       const std::int64_t first = points.splits[item];
-      ml::VoxelPooling<float, float>(points.splits[item + 1] - first, positions.data() + 3 * first, static_cast<int>(points.columns),
-                                     points.values.data() + points.columns * first, static_cast<float>(options.grid.size[0]), outputs,
-                                     ml::AVERAGE, ml::AVERAGE);
+      ml::VoxelPooling<float, float>(points.splits[item + 1] - first, positions.data() + 3 * first,
+                                     static_cast<int>(points.columns), points.values.data() + points.columns * first,
+                                     static_cast<float>(options.grid.size[0]), outputs, ml::AVERAGE, ml::AVERAGE);
     }
   });
   return {{time}, voxel_answer(outputs.voxels, points.rows())};

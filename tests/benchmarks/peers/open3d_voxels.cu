@@ -9,7 +9,8 @@
 
 namespace benchmark {
 
-measurement open3d_cuda_voxelize(const examples::settings& how, const cloud& points, const ragged3d::voxel_options& options) {
+measurement open3d_cuda_voxelize(const examples::settings& how, const cloud& points,
+                                 const ragged3d::voxel_options& options) {
   constexpr int alignment = 512;
   const examples::device_array<float> values(points.values);
   const examples::device_array<std::int64_t> splits(points.splits);

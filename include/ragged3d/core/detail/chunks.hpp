@@ -4,6 +4,7 @@
 
 #include "ragged3d/core/context.hpp"
 #include "ragged3d/core/detail/arithmetic.hpp"
+#include "ragged3d/core/detail/batch.hpp"
 
 namespace ragged3d::detail {
 
@@ -43,6 +44,19 @@ void for_each_chunk_of_rows(const cpu_context& ctx, std::int64_t rows, std::int6
   const auto chunk_size = static_cast<std::uint32_t>(chunk_bytes / greater<std::int64_t>(row_bytes, 1) + 1);
   for_each_chunk(ctx, {{0, static_cast<std::uint32_t>(rows)}, chunk_size},
                  [&](std::uint32_t /*chunk*/, range part) { work(part); });
+}
+
+/// Calls work(range) over [0, count) in parallel, for elements of uneven cost. cost_before(i), for i up to `count`,
+/// must rise with i, and each task gets about `share` of it.
+template <class CostBefore, class Work>
+void for_each_share(const cpu_context& ctx, std::uint32_t count, std::int64_t share, const CostBefore& cost_before,
+                    const Work& work) {
+  const auto first_of = [&](std::int64_t task) {
+    return last_that(count + 1, [&](std::uint32_t i) { return cost_before(i - 1) < task * share; });
+  };
+  ctx.run(divide_up(cost_before(count), share), [&](std::int64_t task) {
+    work(range{first_of(task), first_of(task + 1)});
+  });
 }
 
 }  // namespace ragged3d::detail

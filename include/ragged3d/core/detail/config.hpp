@@ -16,6 +16,9 @@
 /// For the few-instruction helpers of inner loops, which -O2 does not always inline by itself.
 #define RAGGED3D_INLINE inline __attribute__((always_inline))
 
+/// For a task whose inner loop goes through lambdas: it inlines all that the task calls.
+#define RAGGED3D_FLATTEN __attribute__((flatten))
+
 /// Returns from the enclosing function if the status that the expression yields is an error.
 #define RAGGED3D_TRY(...)                                    \
   do {                                                       \

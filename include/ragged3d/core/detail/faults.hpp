@@ -27,15 +27,14 @@ inline status status_of_faults(std::uint32_t faults) {
     fault bit;
     const char* argument;
     const char* rule;
-  } bad_data[] = {
-      {bad_point_splits, "points", splits_rule},
-      {bad_query_splits, "queries", splits_rule},
-      {bad_segment_splits, "segments", splits_rule},
-      {bad_radius, "radius", "every radius must be above 0"},
-      {cell_overflow, "points", "a point's cell does not fit int32; give a range or a larger voxel size"},
-      {bad_segment_row, "segments.rows", "every entry must be -1 or a row of the values"},
-      {repeated_segment_row, "segments.rows", "for a gradient, no row may be listed twice"},
-      {bad_point_voxel, "point_voxels", "every entry must be -1 or below the number of voxels"}};
+  } bad_data[] = {{bad_point_splits, "points", splits_rule},
+                  {bad_query_splits, "queries", splits_rule},
+                  {bad_segment_splits, "segments", splits_rule},
+                  {bad_radius, "radius", "every radius must be above 0"},
+                  {cell_overflow, "points", "a point's cell does not fit int32; give a range or a larger voxel size"},
+                  {bad_segment_row, "segments.rows", "every entry must be -1 or a row of the values"},
+                  {repeated_segment_row, "segments.rows", "for a gradient, no row may be listed twice"},
+                  {bad_point_voxel, "point_voxels", "every entry must be -1 or below the number of voxels"}};
   if (faults == 0) return {};
   for (const auto& [bit, argument, rule] : bad_data) {
     if ((faults & bit) != 0) return {status_code::invalid_data, argument, rule};

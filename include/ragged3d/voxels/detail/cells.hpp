@@ -83,13 +83,6 @@ struct alignas(16) cell_key {
     return ((low_half() ^ other.low_half()) | (high_half() ^ other.high_half())) == 0;
   }
 
-  /// Not linear in the cell, so no line or lattice of points collides with itself.
-  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t hash() const {
-    std::uint64_t mixed = low_half() * 0x9E3779B97F4A7C15U;
-    mixed = (mixed ^ (mixed >> 32U) ^ high_half()) * 0xD6E8FEB86659FD93U;
-    return static_cast<std::uint32_t>(((mixed ^ (mixed >> 32U)) * 0xD6E8FEB86659FD93U) >> 32U);
-  }
-
  private:
   RAGGED3D_HOST_DEVICE static std::uint64_t halves(std::uint32_t low, std::uint32_t high) {
     return low | std::uint64_t{high} << 32U;
@@ -103,7 +96,8 @@ class probe_sequence {
   static constexpr std::uint32_t vacant = UINT32_MAX;
 
   RAGGED3D_HOST_DEVICE probe_sequence(std::uint32_t hash, std::uint32_t keys, std::uint32_t slots_per_key)
-      : state_(hash), slots_(static_cast<std::uint32_t>(lesser<std::uint64_t>(std::uint64_t{keys} * slots_per_key, UINT32_MAX))) {}
+      : state_(hash),
+        slots_(static_cast<std::uint32_t>(lesser<std::uint64_t>(std::uint64_t{keys} * slots_per_key, UINT32_MAX))) {}
 
   /// The generator has a full period, so it reaches every slot.
   RAGGED3D_HOST_DEVICE std::uint32_t next() {

@@ -1,7 +1,6 @@
 #pragma once
 
-// From the voxels that were found to those that are kept, for both back ends. A back end finds each voxel's first row,
-// and sums, over the rows, the voxels that begin there and the points that they keep.
+// From the voxels that were found to those that are kept, for both back ends.
 
 #include <cstdint>
 
@@ -16,6 +15,7 @@ inline constexpr std::uint32_t no_cap = INT32_MAX;
 inline constexpr std::uint32_t unbounded = UINT32_MAX;  ///< The capacity of an exact form.
 inline constexpr std::uint32_t no_voxel = UINT32_MAX;
 
+/// A number of voxels, and the points that they keep.
 struct alignas(8) voxel_sums {
   std::uint32_t voxels;
   std::uint32_t points;
@@ -26,12 +26,6 @@ struct alignas(8) voxel_sums {
   RAGGED3D_HOST_DEVICE voxel_sums operator-(voxel_sums other) const {
     return {voxels - other.voxels, points - other.points};
   }
-};
-
-/// The sums over the batch items before one.
-struct alignas(16) item_sums {
-  voxel_sums found;
-  voxel_sums kept;
 };
 
 /// All that an exact form needs to allocate, side by side, so that one copy brings it.
@@ -49,8 +43,8 @@ struct byte_rows {
 
 /// What an operator needs beyond the voxels' numbers. Each costs a little.
 struct voxel_needs {
-  bool lists = false;    ///< The sums of kept points.
-  bool fullest = false;  ///< The most points in a kept voxel.
+  bool lists = false;     ///< The sums of kept points.
+  bool fullest = false;   ///< The most points in a kept voxel.
   byte_rows zeroed = {};  ///< An output with a row for each voxel, which a back end may begin to zero.
 };
 
@@ -63,18 +57,10 @@ struct voxel_numbering {
   std::int64_t* dropped;
   std::int64_t* needed;
 
-  /// What the item with `rows` keeps. found_before(row) gives the sums over the lower rows.
-  RAGGED3D_CALLS_EITHER_SIDE
-  template <class FoundBefore>
-  RAGGED3D_HOST_DEVICE voxel_sums cap_item(std::uint32_t item, range rows, const FoundBefore& found_before,
-                                           item_sums& sums) const {
-    const voxel_sums before = sums.found = found_before(rows.begin);
-    const voxel_sums found = found_before(rows.end) - before;
-    if (dropped != nullptr) dropped[item] = found.voxels - lesser(found.voxels, max_voxels);
-    if (found.voxels <= max_voxels) return found;
-    if (!needs.lists) return {max_voxels, 0};
-    const leaves_room<FoundBefore> is_uncut{found_before, rows.begin, before.voxels + max_voxels};
-    return found_before(rows.begin + last_that(rows.size(), is_uncut)) - before;
+  /// The voxels that an item keeps of those that were found in it.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t cap_item(std::uint32_t item, std::uint32_t found) const {
+    if (dropped != nullptr) dropped[item] = found - lesser(found, max_voxels);
+    return lesser(found, max_voxels);
   }
 
   RAGGED3D_HOST_DEVICE void begin_item(std::uint32_t item, voxel_sums kept_before) const {
@@ -88,26 +74,10 @@ struct voxel_numbering {
     return kept.voxels > capacity ? output_overflow : 0U;
   }
 
-  /// A voxel's number, or no_voxel, and where its list begins, from the sums before its first row.
-  [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE voxel_sums renumber(const item_sums& item, voxel_sums found) const {
-    const voxel_sums in_item = found - item.found;
-    const voxel_sums kept = item.kept + in_item;
-    return {in_item.voxels < max_voxels && kept.voxels < capacity ? kept.voxels : no_voxel, kept.points};
+  /// How many of an item's first voxels reach the outputs.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t room_in_item(voxel_sums kept_before) const {
+    return lesser(max_voxels, capacity - lesser(kept_before.voxels, capacity));
   }
-
- private:
-  /// Not a lambda, which nvcc would not let call either side.
-  template <class FoundBefore>
-  struct leaves_room {
-    const FoundBefore& found_before;
-    std::uint32_t first_row;
-    std::uint32_t most_voxels;
-
-    RAGGED3D_CALLS_EITHER_SIDE
-    RAGGED3D_HOST_DEVICE bool operator()(std::uint32_t rows) const {
-      return found_before(first_row + rows).voxels <= most_voxels;
-    }
-  };
 };
 
 template <class T>

@@ -43,7 +43,8 @@ status read_segments(const segments_view& segments, std::int64_t value_rows, seg
   RAGGED3D_TRY(check_splits<Context>(segments.splits, "segments"));
   RAGGED3D_TRY(check_memory<Context>(segments.rows.data.address(), segments.rows.size, "segments.rows"));
   lists = {segments.splits,
-           {segments.rows.data, static_cast<std::uint32_t>(positions), static_cast<std::uint32_t>(value_rows), bad_segment_row}};
+           {segments.rows.data, static_cast<std::uint32_t>(positions), static_cast<std::uint32_t>(value_rows),
+            bad_segment_row}};
   if (!segments.splits.has_splits()) lists.longest = item_start(segments.splits, positions, 1);
   return {};
 }
@@ -60,12 +61,14 @@ status check_reduction_outputs(const reduction_outputs<F>& outputs, reduction ki
                                std::int64_t channels, const char* shape_rule) {
   RAGGED3D_TRY(check_reduction(kind));
   RAGGED3D_TRY(check_matrix<Context>(outputs.reduced, lists, channels, "outputs.reduced", shape_rule));
-  return is_given(outputs.winners) ? check_winners<Context>(outputs.winners, kind, lists, channels, "outputs.winners") : status{};
+  return is_given(outputs.winners) ? check_winners<Context>(outputs.winners, kind, lists, channels, "outputs.winners")
+                                   : status{};
 }
 
 template <class Context, class F>
 status check_gradient(const Context& ctx, const features_view<F>& grad_reduced,
-                      const matrix_view<const std::int32_t>& winners, reduction kind, const matrix_view<F>& grad_values) {
+                      const matrix_view<const std::int32_t>& winners, reduction kind,
+                      const matrix_view<F>& grad_values) {
   RAGGED3D_TRY(memory_checks<Context>::context(ctx));
   RAGGED3D_TRY(check_features<Context>(grad_reduced, "grad_reduced"));
   RAGGED3D_TRY(check_reduction(kind));

@@ -79,10 +79,12 @@ class voxelizer {
     numbering = {0, 0, unbounded, {}, outputs_.row_splits.data, outputs_.dropped.data, nullptr};
     RAGGED3D_TRY(read_cap(options_.max_points, "options.max_points", numbering.max_points));
     RAGGED3D_TRY(read_cap(options_.max_voxels, "options.max_voxels", numbering.max_voxels));
-    RAGGED3D_TRY(check_array<Context>(outputs_.row_splits, items + 1, "outputs.row_splits", "it must have items + 1 elements"));
+    RAGGED3D_TRY(
+        check_array<Context>(outputs_.row_splits, items + 1, "outputs.row_splits", "it must have items + 1 elements"));
     RAGGED3D_TRY(check_optional<Context>(outputs_.point_voxels, job_.points.rows, "outputs.point_voxels",
                                          "it must have one element a point"));
-    RAGGED3D_TRY(check_optional<Context>(outputs_.dropped, items, "outputs.dropped", "it must have one element a batch item"));
+    RAGGED3D_TRY(
+        check_optional<Context>(outputs_.dropped, items, "outputs.dropped", "it must have one element a batch item"));
     if constexpr (is_bounded) {
       const std::int64_t capacity = outputs_.coords.rows;
       RAGGED3D_TRY(check_count(capacity, "outputs.coords"));
@@ -126,8 +128,8 @@ class voxelizer {
       RAGGED3D_TRY(backend::read_totals(ctx_, voxels.found, voxels.totals));
       out.rows = voxels.totals.kept.voxels;
       if (outputs_.coords != nullptr) {
-        RAGGED3D_TRY(allocate_output<Context>(outputs_.coords, std::int64_t{out.rows} * job_.points.dims, "outputs.coords",
-                                              out.coords.data));
+        RAGGED3D_TRY(allocate_output<Context>(outputs_.coords, std::int64_t{out.rows} * job_.points.dims,
+                                              "outputs.coords", out.coords.data));
       }
       if (outputs_.counts != nullptr) {
         RAGGED3D_TRY(allocate_output<Context>(outputs_.counts, out.rows, "outputs.counts", out.counts));

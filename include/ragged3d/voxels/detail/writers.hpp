@@ -35,11 +35,6 @@ struct list_writer {
   index_pointer rows;
   std::uint32_t lists;  ///< Those past the last voxel are empty.
   index_origin origin;
-
-  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE void store_row(std::uint32_t position, std::uint32_t row,
-                                                      std::uint32_t first_of_item) const {
-    rows.store(position, static_cast<std::int32_t>(origin == index_origin::item ? row - first_of_item : row));
-  }
 };
 
 /// Each voxel's points as copies of their features, padded with zeros.

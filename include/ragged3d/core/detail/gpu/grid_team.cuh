@@ -161,7 +161,9 @@ class basic_grid_team {
     std::uint32_t share_size;
     Sum total;
 
-    RAGGED3D_DEVICE Sum operator[](std::uint32_t i) const { return block_offsets[i / share_size] + within_share.load(i); }
+    RAGGED3D_DEVICE Sum operator[](std::uint32_t i) const {
+      return block_offsets[i / share_size] + within_share.load(i);
+    }
   };
   using prefix_sums = prefix_sums_in<sum_array>;
 
@@ -206,8 +208,8 @@ class basic_grid_team {
     return divide_up(divide_up(size, blocks_), alignment) * alignment;
   }
 
-  /// The sum of the values of the block's lower threads. cub::BlockScan has every thread add up the warps' totals one by
-  /// one, which takes four times the instructions of two warp reductions.
+  /// The sum of the values of the block's lower threads. cub::BlockScan has every thread add up the warps' totals one
+  /// by one, which takes four times the instructions of two warp reductions.
   RAGGED3D_DEVICE Sum scan_block(Sum value, Sum& total) {
     using warp_scan = cub::WarpScan<std::uint32_t>;
     const Sum within_warp = map_words(value, [](std::uint32_t word) {

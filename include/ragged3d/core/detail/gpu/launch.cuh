@@ -13,8 +13,8 @@ namespace ragged3d::detail::gpu {
 enum class launch_kind {
   plain,
   cooperative,  ///< All the blocks run at once, and may wait for each other.
-  /// It starts as soon as the blocks of the kernel before it have ended, while that one's writes are still on their way,
-  /// which saves about a microsecond. Each thread must begin with await_previous_kernel().
+  /// It starts as soon as the blocks of the kernel before it have ended, while that one's writes are still on their
+  /// way, which saves about a microsecond. Each thread must begin with await_previous_kernel().
   early,
 };
 

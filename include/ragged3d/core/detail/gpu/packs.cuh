@@ -102,7 +102,8 @@ struct row_packs {
   template <class Element>
   RAGGED3D_DEVICE pack<Element, width> load(const Element* row, std::uint32_t number) const {
     if (are_vectors) return reinterpret_cast<const pack<Element, width>*>(row)[number];
-    return pack<Element, width>::of([&](int i) { return number + i * count < channels ? row[number + i * count] : Element{}; });
+    return pack<Element, width>::of(
+        [&](int i) { return number + i * count < channels ? row[number + i * count] : Element{}; });
   }
 
   template <class Element>
@@ -136,7 +137,8 @@ struct row_tiling {
   /// Calls store(row, pack number, load(look_up(row), pack number)) for each pack of each row.
   template <class LookUp, class Load, class Store>
   RAGGED3D_DEVICE void for_each(const LookUp& look_up, const Load& load, const Store& store) const {
-    const std::int64_t first = std::int64_t{blockIdx.x} * rows_per_turn * rows_per_thread + threadIdx.x / threads_per_row;
+    const std::int64_t first =
+        std::int64_t{blockIdx.x} * rows_per_turn * rows_per_thread + threadIdx.x / threads_per_row;
     decltype(look_up(first)) found[rows_per_thread];
 #pragma unroll
     for (std::uint32_t i = 0; i < rows_per_thread; ++i) found[i] = look_up(lesser(first + i * rows_per_turn, rows - 1));

@@ -60,7 +60,8 @@ status read_and_wait(cudaStream_t stream, const T* on_device, T& value) {
 /// Sets every byte of `count` elements.
 template <class T>
 status fill_bytes(cudaStream_t stream, T* elements, std::size_t count, int byte) {
-  return count == 0 ? status{} : status_of(cudaMemsetAsync(elements, byte, count * sizeof(T), stream), "filling memory");
+  return count == 0 ? status{}
+                    : status_of(cudaMemsetAsync(elements, byte, count * sizeof(T), stream), "filling memory");
 }
 
 inline status clear_word(cudaStream_t stream, std::uint32_t* word) { return fill_bytes(stream, word, 1, 0); }

@@ -34,7 +34,8 @@ RAGGED3D_DEVICE Value from_lane_xor(Value value, std::uint32_t lane_xor) {
 }
 
 template <class Value, class Change, int... Word>
-RAGGED3D_DEVICE Value map_words(const Value& value, const Change& change, std::integer_sequence<int, Word...> /*words*/) {
+RAGGED3D_DEVICE Value map_words(const Value& value, const Change& change,
+                                std::integer_sequence<int, Word...> /*words*/) {
   struct alignas(Value) words {
     std::uint32_t at[sizeof...(Word)];
   };

@@ -65,7 +65,8 @@ struct segment_lists {
 
   /// The only segment that can hold `position`.
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t segment_at(std::uint32_t position) const {
-    return last_that(count(), [&](std::uint32_t segment) { return item_start(splits, rows.size, segment) <= position; });
+    return last_that(count(),
+                     [&](std::uint32_t segment) { return item_start(splits, rows.size, segment) <= position; });
   }
 };
 

@@ -1,5 +1,8 @@
 // What is written once for every instruction set, on top of its primitives.
 
+/// For sums that may wrap.
+using u32 = std::uint32_t __attribute__((vector_size(sizeof(i32))));
+
 template <class T>
 struct vector_types;
 

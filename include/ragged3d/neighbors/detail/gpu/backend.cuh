@@ -148,8 +148,9 @@ struct search_backend<cuda_context> {
 
   template <class T>
   static status launch_build(const cuda_context& ctx, const gpu::build_teams<T>& teams) {
-    return gpu::launch(gpu::build_tree<T>, {teams.blocks[1].end, gpu::grid_team::block_threads, gpu::launch_kind::cooperative}, ctx.stream(),
-                       teams, ctx.flags());
+    return gpu::launch(gpu::build_tree<T>,
+                       {teams.blocks[1].end, gpu::grid_team::block_threads, gpu::launch_kind::cooperative},
+                       ctx.stream(), teams, ctx.flags());
   }
 
   template <class Kernel, class T, class Norm>

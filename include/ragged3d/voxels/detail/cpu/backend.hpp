@@ -14,13 +14,13 @@ template <>
 struct voxel_backend<cpu_context> {
   struct scratch {
     cpu::run_table runs;
-    std::uint32_t* starts;
-    item_sums* items;
+    voxel_sums* kept_before;  ///< For each item.
     voxel_totals* totals;
+    std::uint32_t* waiting_moves;  ///< For each chunk.
 
     static scratch carve(carver& memory, std::int64_t rows, std::int64_t items) {
-      return {cpu::run_table(memory, rows), memory.take<std::uint32_t>(items + 1), memory.take<item_sums>(items),
-              memory.take<voxel_totals>(1)};
+      return {cpu::run_table(memory, rows, items), memory.take<voxel_sums>(items), memory.take<voxel_totals>(1),
+              memory.take<std::uint32_t>(rows / cpu::run_table::chunk_rows + 1)};
     }
 
     /// Room for a list for each row, which write() may fill.
@@ -45,32 +45,35 @@ struct voxel_backend<cpu_context> {
     return {};
   }
 
-  /// Finds and numbers the voxels, and writes the outputs of job.numbering. After capacity_exceeded, write() may follow.
+  /// Finds and numbers the voxels, and writes the outputs of job.numbering. After capacity_exceeded, write() may
+  /// follow.
   template <class T>
   static status find(const cpu_context& ctx, const voxel_job<T>& job, const scratch& found) {
-    if (!copy_starts(job.points.batch, job.points.rows, found.starts)) return status_of_faults(bad_point_splits);
-    RAGGED3D_TRY(status_of_faults(found.runs.find(ctx, job, found.starts)));
+    const cpu::run_table& runs = found.runs;
+    if (!copy_starts(job.points.batch, job.points.rows, runs.starts)) return status_of_faults(bad_point_splits);
+    if (!runs.cut(ctx, job.points, job.rule)) return status_of_faults(cell_overflow);
 
-    const voxel_numbering& numbering = job.numbering;
-    const auto found_before = [&](std::uint32_t row) { return found.runs.found_before(row); };
-    for_each_chunk(ctx, {{0, job.items()}, 2048}, [&](std::uint32_t /*chunk*/, range items) {
+    // Tasks have equal shares of the rows and items, as far as whole items allow.
+    constexpr std::int64_t share = 8192;
+    const auto work_before = [&](std::uint32_t item) { return std::int64_t{item} + runs.starts[item]; };
+    for_each_share(ctx, job.items(), share, work_before, [&](range items) {
       for (std::uint32_t item = items.begin; item < items.end; ++item) {
-        item_sums& sums = found.items[item];
-        sums.kept = numbering.cap_item(item, {found.starts[item], found.starts[item + 1]}, found_before, sums);
+        runs.found_counts[item] = runs.join(item);
+        found.kept_before[item] = keep_voxels(job.numbering, runs, item);
       }
     });
-    voxel_sums kept{};
+
+    voxel_totals totals{};
     for (std::uint32_t item = 0; item < job.items(); ++item) {
-      numbering.begin_item(item, kept);
-      kept = kept + std::exchange(found.items[item].kept, kept);
+      const voxel_sums own = std::exchange(found.kept_before[item], totals.kept);
+      job.numbering.begin_item(item, totals.kept);
+      totals.kept = totals.kept + own;
+      for (std::uint32_t voxel = 0; job.numbering.needs.fullest && voxel < own.voxels; ++voxel) {
+        totals.fullest = greater(totals.fullest, runs.voxels[runs.starts[item] + voxel].points);
+      }
     }
-    *found.totals = {kept, 0, 0, 0};
-    for (std::uint32_t chunk = 0; numbering.needs.fullest && chunk < chunks_of(job, found).count(); ++chunk) {
-      for_each_kept(numbering, found, chunk, [&](voxel_sums /*voxel*/, const cell_key& /*cell*/, std::uint32_t count) {
-        found.totals->fullest = greater(found.totals->fullest, count);
-      });
-    }
-    return status_of_faults(numbering.end_batch(job.items(), kept));
+    *found.totals = totals;
+    return status_of_faults(job.numbering.end_batch(job.items(), totals.kept));
   }
 
   /// On CUDA it synchronises, and reports the context's flags.
@@ -85,97 +88,147 @@ struct voxel_backend<cpu_context> {
     const voxel_sums kept = found.totals->kept;
     lists.splits[0] = 0;
     std::fill(lists.splits + lesser(kept.voxels, lists.lists) + 1, lists.splits + lists.lists + 1, kept.points);
-    for_each_chunk(ctx, chunks_of(job, found), [&](std::uint32_t chunk, range rows) {
-      write_voxels(job.numbering, found, chunk, out, [splits = lists.splits](voxel_sums voxel, std::uint32_t count) {
-        splits[voxel.voxels + 1] = voxel.points + count;
+    for_each_chunk(ctx, found.runs.all_chunks(), [&](std::uint32_t /*chunk*/, range rows) RAGGED3D_FLATTEN {
+      cpu::run_move moves[cpu::run_table::chunk_rows];
+      std::uint32_t count = 0;
+      found.runs.for_each_portion(rows, [&](const cpu::portion& part, range new_voxels) {
+        const item_writer item(job.numbering, found, part.item, out);
+        const std::uint32_t* const offsets = found.runs.offsets + item.first_row;
+        const std::uint32_t origin = lists.origin == index_origin::item ? item.first_row : 0;
+        item.write_voxels(new_voxels, [&, ends = lists.splits + 1](std::uint32_t voxel, std::uint32_t points) {
+          ends[item.before.voxels + voxel] = item.before.points + offsets[voxel] + points;
+        });
+        item.write_runs(part, [&](std::uint32_t voxel, std::uint32_t rank, range kept_rows) {
+          moves[count++] = {item.before.points + offsets[voxel] + rank, kept_rows.begin - origin, kept_rows.size()};
+        });
       });
-      write_runs(job.numbering, found, rows, out,
-                 [lists, starts = found.starts](voxel_sums voxel, const cpu::point_run& run, range kept_rows) {
-                   for (std::uint32_t i = 0; i < kept_rows.size(); ++i) {
-                     lists.store_row(voxel.points + run.rank + i, kept_rows.begin + i, starts[run.cell.item]);
-                   }
-                 });
+      if (lists.rows.as_int64() != nullptr) {
+        RAGGED3D_FOR_LEVEL(ctx.simd(), list_rows<std::int64_t>)(moves, count, lists.rows.as_int64());
+      } else {
+        RAGGED3D_FOR_LEVEL(ctx.simd(), list_rows<std::int32_t>)(moves, count, lists.rows.as_int32());
+      }
     });
     write_unused(ctx, job, found, out);
     return {};
   }
 
+  /// Each chunk zeroes the voxels that begin in it, and fills them while they are in its cache. The points that it has
+  /// for earlier voxels wait until every chunk has done that.
   template <class T, class F>
   static status write(const cpu_context& ctx, const voxel_job<T>& job, const scratch& found, const voxel_writer& out,
                       const padded_writer<F>& padded) {
+    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
     const auto clear = [&](range voxels) { std::fill(padded.slot(voxels.begin, 0), padded.slot(voxels.end, 0), F{}); };
-    const std::uint32_t cleared = padded.clears_unused ? out.rows : lesser(found.totals->kept.voxels, out.rows);
-    for_each_chunk_of_rows(ctx, cleared, padded.voxel_bytes(), clear);
-    for_each_chunk(ctx, chunks_of(job, found), [&](std::uint32_t chunk, range rows) {
-      write_voxels(job.numbering, found, chunk, out, [](voxel_sums /*voxel*/, std::uint32_t /*count*/) {});
-      write_runs(job.numbering, found, rows, out, [padded](voxel_sums voxel, const cpu::point_run& run, range kept_rows) {
-        const features_view<F>& from = padded.features;
-        F* to = padded.slot(voxel.voxels, run.rank);
-        if (from.stride == from.channels) {
-          std::copy_n(from.data + kept_rows.begin * from.stride, kept_rows.size() * from.channels, to);
-          return;
-        }
-        for (std::uint32_t row = kept_rows.begin; row < kept_rows.end; ++row) {
-          to = std::copy_n(from.data + row * from.stride, from.channels, to);
-        }
+    const auto copy = [&](const cpu::run_move* moves, std::uint32_t count) {
+      if (padded.features.channels != 0)
+        RAGGED3D_FOR_LEVEL(ctx.simd(), copy_rows<F>)(moves, count, padded.features, padded.out.data);
+    };
+    for_each_chunk(ctx, found.runs.all_chunks(), [&](std::uint32_t chunk, range rows) RAGGED3D_FLATTEN {
+      cpu::run_move now[cpu::run_table::chunk_rows];
+      cpu::run_move* const later = found.runs.moves() + rows.begin;
+      std::uint32_t now_count = 0;
+      std::uint32_t later_count = 0;
+      const std::int64_t length = padded.out.length;
+      found.runs.for_each_portion(rows, [&](const cpu::portion& part, range new_voxels) {
+        const item_writer item(job.numbering, found, part.item, out);
+        clear(item.write_voxels(new_voxels, [](std::uint32_t /*voxel*/, std::uint32_t /*points*/) {}));
+        item.write_runs(part, [&](std::uint32_t voxel, std::uint32_t rank, range kept_rows) {
+          const cpu::run_move move{(item.before.voxels + voxel) * length + rank, kept_rows.begin, kept_rows.size()};
+          now[now_count] = move;
+          later[later_count] = move;
+          now_count += voxel >= new_voxels.begin ? 1 : 0;
+          later_count += voxel >= new_voxels.begin ? 0 : 1;
+        });
       });
+      found.waiting_moves[chunk] = later_count;
+      copy(now, now_count);
+    });
+    for_each_chunk(ctx, found.runs.all_chunks(), [&](std::uint32_t chunk, range rows) {
+      copy(found.runs.moves() + rows.begin, found.waiting_moves[chunk]);
+    });
+    const std::uint32_t used = lesser(found.totals->kept.voxels, out.rows);
+    for_each_chunk_of_rows(ctx, padded.clears_unused ? out.rows - used : 0, padded.voxel_bytes(), [&](range part) {
+      clear({used + part.begin, used + part.end});
     });
     write_unused(ctx, job, found, out);
     return {};
   }
 
  private:
-  template <class T>
-  static chunks chunks_of(const voxel_job<T>& job, const scratch& found) {
-    return {{0, found.starts[job.items()]}, cpu::run_table::chunk_rows};
+  /// What a joined item keeps. If lists are needed, it notes where each begins.
+  static voxel_sums keep_voxels(const voxel_numbering& numbering, const cpu::run_table& runs, std::uint32_t item) {
+    const std::uint32_t first = runs.starts[item];
+    const std::uint32_t max_points = numbering.max_points;
+    voxel_sums kept{numbering.cap_item(item, runs.found_counts[item]), 0};
+    for (std::uint32_t voxel = first; numbering.needs.lists && voxel < first + kept.voxels; ++voxel) {
+      runs.offsets[voxel] = kept.points;
+      kept.points += lesser(runs.voxels[voxel].points, max_points);
+    }
+    return kept;
   }
 
-  /// Calls visit(what renumber() gives, the cell, the points kept) for each kept voxel that begins in the chunk.
-  template <class Visit>
-  static void for_each_kept(const voxel_numbering numbering, const scratch found, std::uint32_t chunk, const Visit& visit) {
-    found.runs.for_each_voxel(chunk, [&](const cpu::point_run& first, voxel_sums before) {
-      const voxel_sums voxel = numbering.renumber(found.items[first.cell.item], before);
-      if (voxel.voxels != no_voxel) visit(voxel, first.cell, lesser(first.points, numbering.max_points));
-    });
-  }
+  /// Writes the common outputs for one item. Voxels count from the item's first.
+  struct item_writer {
+    item_writer(const voxel_numbering& numbering, const scratch& found, std::uint32_t item, const voxel_writer& to)
+        : runs(found.runs),
+          out(to),
+          before(found.kept_before[item]),
+          first_row(runs.starts[item]),
+          room(numbering.room_in_item(before)),
+          max_points(numbering.max_points) {}
 
-  template <class Also>
-  static void write_voxels(const voxel_numbering& numbering, const scratch& found, std::uint32_t chunk,
-                           const voxel_writer out, const Also& also) {
-    for_each_kept(numbering, found, chunk, [&](voxel_sums voxel, const cell_key& cell, std::uint32_t count) {
-      out.store_voxel(voxel.voxels, cell, count);
-      also(voxel, count);
-    });
-  }
-
-  /// Writes each point's voxel, and calls keep(what renumber() gives, run, rows) for the rows that a voxel keeps.
-  template <class Keep>
-  static void write_runs(const voxel_numbering numbering, const scratch found, range chunk_rows, const voxel_writer out,
-                         const Keep& keep) {
-    found.runs.for_each_run(chunk_rows, [&](const cpu::point_run& run, range rows) {
-      const item_sums item = run.cell.exists() ? found.items[run.cell.item] : item_sums{};
-      const voxel_sums voxel =
-          run.cell.exists() ? numbering.renumber(item, found.runs.before_run(run.first)) : voxel_sums{no_voxel, 0};
-      for (std::uint32_t row = rows.begin; out.point_voxels.address() != nullptr && row < rows.end; ++row) {
-        out.store_point(row, voxel.voxels, item.kept.voxels);
+    /// Calls also(voxel, the points that it keeps) for each that has room, and returns their rows of the outputs.
+    template <class Also>
+    range write_voxels(range voxels, const Also& also) const {
+      const cpu::found_voxel* const found = runs.voxels + first_row;
+      const range written{lesser(voxels.begin, room), lesser(voxels.end, room)};
+      for (std::uint32_t voxel = written.begin; voxel < written.end; ++voxel) {
+        const cpu::found_voxel own = found[voxel];
+        out.store_voxel(before.voxels + voxel, {own.x, own.y, own.z, 0}, lesser(own.points, max_points));
+        also(voxel, lesser(own.points, max_points));
       }
-      if (voxel.voxels == no_voxel || run.rank >= numbering.max_points) return;
-      keep(voxel, run, range{rows.begin, rows.begin + lesser(rows.size(), numbering.max_points - run.rank)});
-    });
-  }
+      return written.size() == 0 ? range{0, 0} : range{before.voxels + written.begin, before.voxels + written.end};
+    }
+
+    /// Writes each point's voxel, and calls keep(voxel, the rank of the first, rows) for the rows that a voxel keeps.
+    template <class Keep>
+    void write_runs(const cpu::portion& part, const Keep& keep) const {
+      if (out.point_voxels.address() != nullptr) {
+        runs.for_each_run(part, [&](range rows, std::uint32_t voxel, std::uint32_t /*rank*/) {
+          for (std::uint32_t row = rows.begin; row < rows.end; ++row) {
+            out.store_point(row, voxel < room ? before.voxels + voxel : no_voxel, before.voxels);
+          }
+        });
+      }
+      runs.for_each_run(part, [&](range rows, std::uint32_t voxel, std::uint32_t rank) {
+        if (voxel < room && rank < max_points)
+          keep(voxel, rank, range{rows.begin, rows.begin + lesser(rows.size(), max_points - rank)});
+      });
+    }
+
+    const cpu::run_table& runs;
+    voxel_writer out;
+    voxel_sums before;
+    std::uint32_t first_row;
+    std::uint32_t room;
+    std::uint32_t max_points;
+  };
 
   /// The rows past the last voxel, and those past the last split.
   template <class T>
   static void write_unused(const cpu_context& ctx, const voxel_job<T>& job, const scratch& found,
                            const voxel_writer& out) {
-    constexpr std::uint32_t chunk_size = 16'384;
+    constexpr std::uint32_t chunk_size = 65'536;
     const range voxels{lesser(found.totals->kept.voxels, out.rows), out.rows};
     for_each_chunk(ctx, {voxels, chunk_size}, [&](std::uint32_t /*chunk*/, range part) {
-      const voxel_writer own = out;
-      for (std::uint32_t voxel = part.begin; voxel < part.end; ++voxel) own.store_voxel(voxel, cell_key::none(), 0);
+      const std::int64_t dims = out.coords.dims;
+      if (out.coords.data != nullptr) std::fill_n(out.coords.data + part.begin * dims, part.size() * dims, -1);
+      if (out.counts.as_int32() != nullptr) std::fill_n(out.counts.as_int32() + part.begin, part.size(), 0);
+      if (out.counts.as_int64() != nullptr) std::fill_n(out.counts.as_int64() + part.begin, part.size(), 0);
     });
     if (out.point_voxels.address() == nullptr) return;
-    for (std::uint32_t row = found.starts[job.items()]; row < job.points.rows; ++row) out.store_point(row, no_voxel, 0);
+    for (std::uint32_t row = found.runs.starts[job.items()]; row < job.points.rows; ++row)
+      out.store_point(row, no_voxel, 0);
   }
 };
 

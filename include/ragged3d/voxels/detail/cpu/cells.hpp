@@ -29,6 +29,16 @@ class chunk_cells {
   alignas(64) std::int32_t columns_[4][capacity + 2 * margin] = {};
 };
 
+/// Runs of consecutive points in one cell, by column.
+struct run_columns {
+  /// Set in the row of a run that is in no cell.
+  static constexpr std::uint32_t outside = 1U << 31U;
+
+  std::int32_t* cells[3];
+  std::uint32_t* hashes;
+  std::uint32_t* rows;  ///< The first of each.
+};
+
 }  // namespace ragged3d::detail::cpu
 
 #define RAGGED3D_SIMD_SOURCE "ragged3d/voxels/detail/cpu/cells.inl"

@@ -24,7 +24,8 @@ struct voxel_backend<cuda_context> {
   template <class T>
   static status find(const cuda_context& ctx, const voxel_job<T>& job, const scratch& found) {
     gpu::launch_shape shape{};
-    RAGGED3D_TRY(gpu::ranking_team::shape_for(greater(static_cast<std::uint32_t>(job.points.rows), job.items()), shape));
+    RAGGED3D_TRY(
+        gpu::ranking_team::shape_for(greater(static_cast<std::uint32_t>(job.points.rows), job.items()), shape));
     return gpu::launch(gpu::find_voxels<T>, shape, ctx.stream(), job, found, ctx.flags());
   }
 
@@ -50,7 +51,8 @@ struct voxel_backend<cuda_context> {
         padded, gpu::row_packs<F>::of(features.channels, features.stride, features.data, padded.out.data),
         voxel_bytes <= most_bytes_for_a_warp};
     if (padded.clears_unused || !sink.writes_padding) {
-      const auto shape = gpu::threads_for(lesser(divide_up<std::int64_t>(out.rows * voxel_bytes, 16), most_clearing_threads));
+      const auto shape =
+          gpu::threads_for(lesser(divide_up<std::int64_t>(out.rows * voxel_bytes, 16), most_clearing_threads));
       RAGGED3D_TRY(gpu::launch(gpu::clear_voxels<F>, shape, ctx.stream(), sink, found.totals));
     }
     return launch_write(ctx, job, found, out, sink);
@@ -61,7 +63,8 @@ struct voxel_backend<cuda_context> {
   static status launch_write(const cuda_context& ctx, const voxel_job<T>& job, const scratch& found,
                              const voxel_writer& out, const Sink& sink) {
     const std::uint32_t threads = greater(greater(static_cast<std::uint32_t>(job.points.rows), out.rows), 1U);
-    return gpu::launch(gpu::write_voxels<T, Sink>, {divide_up(threads, gpu::write_threads), gpu::write_threads, gpu::launch_kind::early},
+    return gpu::launch(gpu::write_voxels<T, Sink>,
+                       {divide_up(threads, gpu::write_threads), gpu::write_threads, gpu::launch_kind::early},
                        ctx.stream(), job, found, out, sink);
   }
 };

@@ -14,8 +14,15 @@
 
 namespace ragged3d::detail::gpu {
 
-/// Up to so many points, the scratch and the outputs stay in the L2 cache, and the time is latency. Beyond, it is bytes.
+/// Up to so many points, the scratch and the outputs stay in the L2 cache, and the time is latency. Beyond, it is
+/// bytes.
 RAGGED3D_HOST_DEVICE constexpr bool fits_in_cache(std::int64_t rows) { return rows <= 400'000; }
+
+/// The sums over the batch items before one.
+struct alignas(16) item_sums {
+  voxel_sums found;
+  voxel_sums kept;
+};
 
 struct voxel_scratch {
   /// What is needed only until the voxels are found.
@@ -38,8 +45,11 @@ struct voxel_scratch {
 
   static voxel_scratch carve(carver& memory, std::int64_t rows, std::int64_t items) {
     const auto words = [&](carver& part) { return part.take<std::uint32_t>(rows); };
-    const auto [early, lists] = memory.overlay([&](carver& part) { return transient{words(part), words(part), words(part)}; },
-                                               [&](carver& part) { return list_storage::carve(part, rows, rows); });
+    const auto [early, lists] = memory.overlay(
+        [&](carver& part) {
+          return transient{words(part), words(part), words(part)};
+        },
+        [&](carver& part) { return list_storage::carve(part, rows, rows); });
     auto* const table = memory.take<std::uint32_t>(4 * rows);
     return {ranking_team::mailbox::carve(memory),
             table,
@@ -68,7 +78,8 @@ class voxel_finder {
     clear();
     enter_rows();
     team_.sync();
-    const bucket_marks marks{reinterpret_cast<uint2*>(scratch_.table), job_.numbering.needs.lists ? scratch_.early.points_before : nullptr};
+    const bucket_marks marks{reinterpret_cast<uint2*>(scratch_.table),
+                             job_.numbering.needs.lists ? scratch_.early.points_before : nullptr};
     const auto sums = team_.scan(size_, warp_size, marks, [&](std::uint32_t row) { return opened_by(row); });
     file_groups(sums);
     const std::uint32_t cleared = clear_ahead(sums.total.buckets);
@@ -119,7 +130,8 @@ class voxel_finder {
 
   RAGGED3D_DEVICE void enter_rows() {
     const points_view<T>& points = job_.points;
-    const std::uint32_t size = lesser(item_start(points.batch, points.rows, job_.items()), static_cast<std::uint32_t>(points.rows));
+    const std::uint32_t size =
+        lesser(item_start(points.batch, points.rows, job_.items()), static_cast<std::uint32_t>(points.rows));
     const range own = team_.share(size);
     std::uint32_t row = own.begin + threadIdx.x;
     entrant next{};
@@ -149,7 +161,7 @@ class voxel_finder {
     const range item_rows{start(item), start(lesser(item + 1, job_.items()))};
     const cell_key cell = exists ? cell_of(points, job_.rule, row, item) : cell_key::none();
     if (exists && !cell.exists() && overflows(job_.rule, points, row)) atomicOr(flags_, cell_overflow);
-    const std::uint32_t hash = cell.hash();
+    const std::uint32_t hash = hash_of<std::uint32_t>(cell.x, cell.y, cell.z, cell.item);
     return {cell, item_rows, hash, lanes_in(cell, hash)};
   }
 
@@ -221,10 +233,12 @@ class voxel_finder {
     constexpr std::uint32_t most_bytes = 1U << 25U;
     const voxel_numbering& numbering = job_.numbering;
     const byte_rows& rows = numbering.needs.zeroed;
-    const bool suits = fits_in_cache(job_.points.rows) && reinterpret_cast<std::uintptr_t>(rows.data) % sizeof(uint4) == 0;
+    const bool suits =
+        fits_in_cache(job_.points.rows) && reinterpret_cast<std::uintptr_t>(rows.data) % sizeof(uint4) == 0;
     if (!suits || rows.bytes == 0) return 0;
     // Eight voxels of any type are whole vectors.
-    const std::uint32_t voxels = min(min(found, numbering.max_voxels), min(numbering.capacity, most_bytes / rows.bytes)) / 8 * 8;
+    const std::uint32_t voxels =
+        min(min(found, numbering.max_voxels), min(numbering.capacity, most_bytes / rows.bytes)) / 8 * 8;
     team_.for_each(voxels / 8 * (rows.bytes / 2), [&](std::uint32_t i) { static_cast<uint4*>(rows.data)[i] = {}; });
     return voxels;
   }
@@ -234,14 +248,22 @@ class voxel_finder {
     const voxel_numbering& numbering = job_.numbering;
     const auto of_voxels = [](const bucket_sums& all) { return voxel_sums{all.buckets, all.elements}; };
     // The ends of the batch need no load, for which the next kernel would wait.
-    const auto start = [&](std::uint32_t item) { return item == 0 ? 0 : item == job_.items() ? size_ : scratch_.starts[item]; };
+    const auto start = [&](std::uint32_t item) {
+      return item == 0 ? 0 : item == job_.items() ? size_ : scratch_.starts[item];
+    };
     const auto found_before = [&](std::uint32_t row) {
       return row == 0 ? voxel_sums{} : of_voxels(row < size_ ? sums[row] : sums.total);
     };
     const auto kept = team_.scan(job_.items(), warp_size, {storage}, [&](std::uint32_t item) {
       const range rows{start(item), start(item + 1)};
-      const voxel_sums own = numbering.cap_item(item, rows, found_before, scratch_.items[item]);
-      return bucket_sums{own.voxels, own.points, 0, 0};
+      const voxel_sums before = scratch_.items[item].found = found_before(rows.begin);
+      voxel_sums own = found_before(rows.end) - before;
+      const std::uint32_t voxels = numbering.cap_item(item, own.voxels);
+      if (voxels < own.voxels && numbering.needs.lists) {
+        const auto is_uncut = [&](std::uint32_t i) { return (found_before(rows.begin + i) - before).voxels <= voxels; };
+        own = found_before(rows.begin + last_that(rows.size(), is_uncut)) - before;
+      }
+      return bucket_sums{voxels, own.points, 0, 0};
     });
     team_.for_each(job_.items(), [&](std::uint32_t item) {
       const voxel_sums before = scratch_.items[item].kept = of_voxels(kept[item]);

@@ -58,7 +58,8 @@ __global__ void __launch_bounds__(plain_block_threads, 3)
       of_owner loaded{{}, {}, 1};
       if (owner == no_index) return loaded;
       loaded.gradient = packs.load(job.grad_reduced.data + owner * job.grad_reduced.stride, number);
-      if (Kind == reduction::max) loaded.winners = packs.load(job.winners + std::int64_t{owner} * packs.channels, number);
+      if (Kind == reduction::max)
+        loaded.winners = packs.load(job.winners + std::int64_t{owner} * packs.channels, number);
       if (Kind == reduction::mean) loaded.size = sizes[owner];
       return loaded;
     };
@@ -88,7 +89,8 @@ __global__ void __launch_bounds__(plain_block_threads)
     return rank < positions.size() ? job.lists.rows.at(positions.begin + rank, rows_are_valid) : no_index;
   };
   const auto load = [&](std::int32_t row, std::uint32_t number) {
-    return row == no_index ? whole_pack::of([&](int /*i*/) { return job.fill; }) : packs.load(job.values.data + row * job.values.stride, number);
+    return row == no_index ? whole_pack::of([&](int /*i*/) { return job.fill; })
+                           : packs.load(job.values.data + row * job.values.stride, number);
   };
   tiling.for_each(row_in, load, [&](std::int64_t slot, std::uint32_t number, const whole_pack& loaded) {
     packs.store(job.out.data + slot * packs.channels, number, loaded);
@@ -115,13 +117,15 @@ struct pooling_backend<cuda_context> {
     static_assert(gpu::is_feature<F>, "features must be float, double, __half or __nv_bfloat16");
     if (job.kind == reduction::mean) {
       RAGGED3D_TRY(gpu::fill_bytes(ctx.stream(), sizes, job.owners.limit, 0));
-      RAGGED3D_TRY(gpu::launch(gpu::count_owned<decltype(job.owners)>, gpu::threads_for(job.owners.size), ctx.stream(), job.owners, sizes));
+      RAGGED3D_TRY(gpu::launch(gpu::count_owned<decltype(job.owners)>, gpu::threads_for(job.owners.size), ctx.stream(),
+                               job.owners, sizes));
     }
     const features_view<F>& from = job.grad_reduced;
     const auto packs = gpu::row_packs<F>::of(from.channels, from.stride, from.data, job.winners, job.grad_values);
     const gpu::row_tiling tiling{job.owners.size, packs.count};
     return with_reduction(job.kind, [&](auto kind) {
-      return gpu::launch(gpu::spread<decltype(kind)::value, F>, tiling.shape(), ctx.stream(), job, packs, tiling, sizes, ctx.flags());
+      return gpu::launch(gpu::spread<decltype(kind)::value, F>, tiling.shape(), ctx.stream(), job, packs, tiling, sizes,
+                         ctx.flags());
     });
   }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// Writes the voxels that find_voxels has numbered, with a thread for each point. The point that claimed a voxel also writes
-// what belongs to the voxel, so that the parts of one voxel are written at about the same time and meet in the cache.
+// Writes the voxels that find_voxels has numbered, with a thread for each point. The point that claimed a voxel also
+// writes what belongs to the voxel, so that the parts of one voxel are written at about the same time and meet in the
+// cache.
 
 #include <cstdint>
 
@@ -18,7 +19,7 @@ inline constexpr std::uint32_t write_blocks_per_multiprocessor = 8;
 
 /// Where a point goes. All is 0 for a point with no kept voxel.
 struct placement {
-  voxel_sums voxel;     ///< As renumber() gives it.
+  voxel_sums voxel;     ///< Its number, and where its list begins.
   std::uint32_t count;  ///< The points that the voxel keeps.
   std::uint32_t rank;
   std::uint32_t first_row_of_item;
@@ -38,7 +39,8 @@ struct list_sink {
   RAGGED3D_DEVICE void write(std::uint32_t row, const placement& at) const {
     if (row == 0) to.splits[0] = 0;
     if (at.owns_voxel) to.splits[at.voxel.voxels + 1] = at.voxel.points + at.count;
-    if (at.is_kept()) to.store_row(at.voxel.points + at.rank, row, at.first_row_of_item);
+    const std::uint32_t origin = to.origin == index_origin::item ? at.first_row_of_item : 0;
+    if (at.is_kept()) to.rows.store(at.voxel.points + at.rank, static_cast<std::int32_t>(row - origin));
   }
 };
 
@@ -66,7 +68,8 @@ struct padded_sink {
       const std::int64_t slot = from_lane(own_slot, owner);
       const F* const from = to.features.data + (row - lane_id() + owner) * to.features.stride;
 #pragma unroll 1
-      for (std::uint32_t number = lane_id() & (crew_lanes - 1); slot >= 0 && number < known.count; number += crew_lanes) {
+      for (std::uint32_t number = lane_id() & (crew_lanes - 1); slot >= 0 && number < known.count;
+           number += crew_lanes) {
         known.store(to.out.data + slot * known.channels, number, known.load(from, number));
       }
     }
@@ -120,12 +123,19 @@ __global__ void __launch_bounds__(write_threads, write_blocks_per_multiprocessor
     const ranking::bucket home = found.ranks[own.bucket];
     before_item = load_whole(found.items + item);
     const T point[] = {coordinate(job.points, row, 0), coordinate(job.points, row, 1), coordinate(job.points, row, 2)};
-    voxel = job.numbering.renumber(before_item, {home.label, job.numbering.needs.lists ? found.offsets[own.bucket] : 0});
-    if (voxel.voxels != no_voxel) {
+    const voxel_sums in_item =
+        voxel_sums{home.label, job.numbering.needs.lists ? found.offsets[own.bucket] : 0} - before_item.found;
+    if (in_item.voxels < job.numbering.room_in_item(before_item.kept)) {
+      voxel = before_item.kept + in_item;
       const bool owns_voxel = own.bucket == row;
       const std::uint32_t count = min(home.size, job.numbering.max_points);
       if (owns_voxel) out.store_voxel(voxel.voxels, cell_at(point, job.rule, item), count);
-      at = {voxel, count, found.ranks.rank(row, own, home), found.starts[item], owns_voxel, owns_voxel && voxel.voxels >= cleared};
+      at = {voxel,
+            count,
+            found.ranks.rank(row, own, home),
+            found.starts[item],
+            owns_voxel,
+            owns_voxel && voxel.voxels >= cleared};
     }
   }
   sink.write(row, at);
@@ -146,7 +156,8 @@ __global__ void clear_voxels(const __grid_constant__ padded_sink<F> sink, const 
   const std::uint32_t used = min(totals->kept.voxels, capacity);
   const std::uint64_t units = sink.to.out.length * (sink.packs.are_vectors ? sink.packs.count : sink.packs.channels);
   const std::uint64_t end = (sink.to.clears_unused ? capacity : used) * units;
-  for (std::uint64_t unit = (sink.writes_padding ? used : 0) * units + thread_number(); unit < end; unit += gridDim.x * blockDim.x) {
+  for (std::uint64_t unit = (sink.writes_padding ? used : 0) * units + thread_number(); unit < end;
+       unit += gridDim.x * blockDim.x) {
     sink.clear_unit(sink.packs, unit);
   }
 }

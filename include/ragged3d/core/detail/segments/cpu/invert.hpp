@@ -13,7 +13,8 @@ namespace ragged3d::detail::cpu {
 
 inline std::int64_t most_inversion_counters(std::int64_t size, std::int64_t limit) { return limit + 1 + 4 * size; }
 
-inline void invert(const cpu_context& ctx, const index_list& indices, std::uint32_t* counters, const list_storage& out) {
+inline void invert(const cpu_context& ctx, const index_list& indices, std::uint32_t* counters,
+                   const list_storage& out) {
   constexpr std::uint32_t least_part = 16'384;
   // Counter 0 of each part takes the entries that are -1.
   const std::int64_t row = std::int64_t{indices.limit} + 1;

@@ -46,8 +46,8 @@ namespace ragged3d::detail::cpu {
 template <class T>
 void reduce_segments(const cpu_context& ctx, const reduce_job<T>& job, std::byte* slot_memory) {
   const segment_lists& lists = job.lists;
-  const auto kernel =
-      with_reduction(job.kind, [&](auto kind) { return RAGGED3D_FOR_LEVEL(ctx.simd(), reduce<decltype(kind)::value, T>); });
+  const auto kernel = with_reduction(
+      job.kind, [&](auto kind) { return RAGGED3D_FOR_LEVEL(ctx.simd(), reduce<decltype(kind)::value, T>); });
   const std::int64_t slot_bytes = piece_slots::slot_bytes_for<T>(job.values.channels);
   const piece_slots slots{slot_memory, slot_bytes,
                           segment_pieces::length_for(lists.rows.size, slot_bytes, piece_slots::shortest_piece)};
@@ -57,12 +57,8 @@ void reduce_segments(const cpu_context& ctx, const reduce_job<T>& job, std::byte
   const auto work_before = [&](std::uint32_t segment) {
     return std::int64_t{segment} + item_start(lists.splits, lists.rows.size, lesser(segment, lists.count()));
   };
-  const std::int64_t share = 65'536 / (job.values.channels + 16) + 1;
-  const auto first_of = [&](std::int64_t task) {
-    return last_that(segments + 1, [&](std::uint32_t segment) { return work_before(segment - 1) < task * share; });
-  };
-  ctx.run(divide_up(work_before(segments), share), [&](std::int64_t task) {
-    kernel(job, {reduce_step::whole_segments, {first_of(task), first_of(task + 1)}, 0, slots});
+  for_each_share(ctx, segments, 65'536 / (job.values.channels + 16) + 1, work_before, [&](range part) {
+    kernel(job, {reduce_step::whole_segments, part, 0, slots});
   });
 
   // The piece that has a slot covers the slot's last position.
@@ -73,7 +69,8 @@ void reduce_segments(const cpu_context& ctx, const reduce_job<T>& job, std::byte
       const std::uint32_t segment = lists.segment_at(position);
       const segment_pieces pieces{lists[segment], slots.piece_length};
       const std::uint32_t piece = pieces.piece_at(position);
-      if (pieces.count() == 1 || pieces.slot(piece) != slot || (step == reduce_step::merge_pieces && piece != 0)) return;
+      if (pieces.count() == 1 || pieces.slot(piece) != slot || (step == reduce_step::merge_pieces && piece != 0))
+        return;
       kernel(job, {step, {segment, segment + 1}, piece, slots});
     });
   }

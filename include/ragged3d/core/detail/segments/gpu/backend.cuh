@@ -50,14 +50,16 @@ struct list_backend<cuda_context> {
     const std::uint32_t turns = segments / (multiprocessors * least_warps * warp_crews) + 1;
     const std::uint32_t warp_segments = lesser(turns * warp_crews, gpu::warp_size);
 
-    const gpu::reduce_plan<F> plan{job,     packs, crew_lanes_log2, tiles,         piece_length,
+    const gpu::reduce_plan<F> plan{job,     packs,         crew_lanes_log2, tiles,         piece_length,
                                    probing, warp_segments, scratch.heads,   scratch.slots, ctx.flags()};
     return with_reduction(job.kind, [&](auto kind) -> status {
       constexpr reduction chosen = decltype(kind)::value;
       const std::uint32_t blocks = (probing + divide_up(segments, warp_segments * gpu::reduce_warps)) * tiles;
-      RAGGED3D_TRY(gpu::launch(gpu::reduce_segments<chosen, F>, {blocks, gpu::plain_block_threads}, ctx.stream(), plan));
+      RAGGED3D_TRY(
+          gpu::launch(gpu::reduce_segments<chosen, F>, {blocks, gpu::plain_block_threads}, ctx.stream(), plan));
       if (longest / 2 < piece_length) return {};
-      return gpu::launch(gpu::merge_pieces<chosen, F>, {probing * tiles, gpu::plain_block_threads, gpu::launch_kind::early}, ctx.stream(), plan);
+      return gpu::launch(gpu::merge_pieces<chosen, F>,
+                         {probing * tiles, gpu::plain_block_threads, gpu::launch_kind::early}, ctx.stream(), plan);
     });
   }
 
@@ -66,7 +68,8 @@ struct list_backend<cuda_context> {
                        const list_storage& out) {
     gpu::launch_shape shape{};
     RAGGED3D_TRY(gpu::ranking_team::shape_for(greater(indices.size, indices.limit), shape));
-    RAGGED3D_TRY(gpu::launch(gpu::count_indices<Indices>, shape, ctx.stream(), indices, scratch, out.splits, ctx.flags()));
+    RAGGED3D_TRY(
+        gpu::launch(gpu::count_indices<Indices>, shape, ctx.stream(), indices, scratch, out.splits, ctx.flags()));
     return gpu::launch(gpu::list_positions<Indices>, gpu::threads_for(indices.size).early(), ctx.stream(), indices,
                        scratch.ranks, out.rows);
   }

@@ -35,7 +35,8 @@ __global__ void __launch_bounds__(ranking_team::block_threads, ranking_team::blo
 
   bool are_valid = true;
   const range own_part = team.share(indices.size);
-  for (std::uint32_t position = own_part.begin + threadIdx.x; position - lane_id() < own_part.end; position += ranking_team::block_threads) {
+  for (std::uint32_t position = own_part.begin + threadIdx.x; position - lane_id() < own_part.end;
+       position += ranking_team::block_threads) {
     const bool exists = position < own_part.end;
     const auto bucket = exists ? static_cast<std::uint32_t>(indices.at(position, are_valid)) : no_bucket;
     const std::uint32_t group = lanes_with(bucket);
@@ -62,7 +63,8 @@ __global__ void __launch_bounds__(ranking_team::block_threads, ranking_team::blo
 }
 
 template <class Indices>
-__global__ void list_positions(const Indices indices, const __grid_constant__ ranking ranks, std::int32_t* const lists) {
+__global__ void list_positions(const Indices indices, const __grid_constant__ ranking ranks,
+                               std::int32_t* const lists) {
   await_previous_kernel();
   const std::uint32_t position = thread_number();
   if (position >= indices.size) return;

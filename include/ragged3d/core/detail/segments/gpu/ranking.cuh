@@ -5,7 +5,8 @@
 //
 // The elements of one warp that share a bucket are a *group*, and their order is that of their lanes. A bucket keeps a
 // note of each of its groups, in any order. An element's rank is its rank in its group, plus the sizes of the groups
-// from lower warps. Where a bucket has few notes, each element reads them all. Where it has many, they are sorted first.
+// from lower warps. Where a bucket has few notes, each element reads them all. Where it has many, they are sorted
+// first.
 //
 // The steps, with the team synchronised between them: clear(), join(), a scan of sums_of(), settle() with file(),
 // sort_long_lists() if there are any, and rank().
@@ -168,8 +169,7 @@ class ranking {
   RAGGED3D_DEVICE static bool is_long(load own) { return own.groups > longest_unsorted; }
 
   /// The long lists come first.
-  RAGGED3D_DEVICE static std::uint32_t notes_begin(load own, const bucket_sums& before,
-                                                   const bucket_sums& total) {
+  RAGGED3D_DEVICE static std::uint32_t notes_begin(load own, const bucket_sums& before, const bucket_sums& total) {
     return is_long(own) ? before.long_notes : total.long_notes + before.short_notes;
   }
 
@@ -204,7 +204,8 @@ class ranking {
       for (std::uint32_t i = 0; i < 4 * in_flight; ++i) {
         if (i % 4 == 0 && 4 * first + i >= notes.end) break;
         const std::uint32_t note = loaded[i / 4].words[i % 4];
-        if (4 * first + i - notes.begin < notes.size() && note < warp) lower = {lower.notes + 1, lower.elements + size_of(note)};
+        if (4 * first + i - notes.begin < notes.size() && note < warp)
+          lower = {lower.notes + 1, lower.elements + size_of(note)};
       }
     }
     return lower;
@@ -219,7 +220,8 @@ class ranking {
       for (std::uint32_t run = 0; run < fan_in; ++run) {
         const std::uint32_t tried = in_run[run].notes + step;
         const std::uint32_t place = notes.begin + run * run_length(round) + tried - 1;
-        const sorted_note found = tried <= run_length(round) && place < notes.end ? sorted[place] : sorted_note{warp, 0};
+        const sorted_note found =
+            tried <= run_length(round) && place < notes.end ? sorted[place] : sorted_note{warp, 0};
         if (found.note < warp) in_run[run] = {tried, found.elements};
       }
     }

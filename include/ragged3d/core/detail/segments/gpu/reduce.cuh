@@ -29,9 +29,9 @@ struct reduce_plan {
   std::uint32_t crew_lanes_log2;
   std::uint32_t tiles;  ///< A row of more than 32 packs is read in tiles, by different blocks.
   std::uint32_t piece_length;
-  std::uint32_t probe_blocks;  ///< For each tile. A block has 32 probes.
+  std::uint32_t probe_blocks;   ///< For each tile. A block has 32 probes.
   std::uint32_t warp_segments;  ///< The short segments that a warp takes, at most 32.
-  std::uint32_t* heads;        ///< For each probe, the segment of several pieces in which it is the first.
+  std::uint32_t* heads;         ///< For each probe, the segment of several pieces in which it is the first.
   void* slots;
   std::uint32_t* flags;
 
@@ -78,8 +78,8 @@ struct partial_pack {
   }
 
   /// Of every `step`-th of `positions`, whose first batch the caller has read.
-  RAGGED3D_DEVICE static partial_pack of(const reduce_plan<F>& plan, range positions, std::uint32_t step, row_batch batch,
-                                         std::uint32_t number, bool& are_valid) {
+  RAGGED3D_DEVICE static partial_pack of(const reduce_plan<F>& plan, range positions, std::uint32_t step,
+                                         row_batch batch, std::uint32_t number, bool& are_valid) {
     const features_view<F>& values = plan.job.values;
     partial_pack made = none();
 #pragma unroll 1
@@ -142,7 +142,8 @@ template <reduction Kind, class F>
 RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint32_t block, bool& rows_are_valid) {
   const std::uint32_t first = (block * reduce_warps + threadIdx.x / warp_size) * plan.warp_segments;
   bool splits_are_valid = true;
-  const range own = lane_id() < plan.warp_segments ? plan.job.lists.positions(first + lane_id(), splits_are_valid) : range{};
+  const range own =
+      lane_id() < plan.warp_segments ? plan.job.lists.positions(first + lane_id(), splits_are_valid) : range{};
   if (!splits_are_valid) atomicOr(plan.flags, bad_segment_splits);
   const row_batch own_batch = row_batch::at(plan.job.lists.rows, own, 1, rows_are_valid);
   const std::uint32_t number = plan.own_pack();
@@ -194,7 +195,8 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
 
 /// The blocks that probe come first, because their work takes longest.
 template <reduction Kind, class F>
-__global__ void __launch_bounds__(plain_block_threads, sizeof(F) == 2 ? 3 : 4) reduce_segments(const __grid_constant__ reduce_plan<F> plan) {
+__global__ void __launch_bounds__(plain_block_threads, sizeof(F) == 2 ? 3 : 4)
+    reduce_segments(const __grid_constant__ reduce_plan<F> plan) {
   bool rows_are_valid = true;
   if (plan.block() < plan.probe_blocks) {
     reduce_pieces<Kind>(plan, plan.block(), rows_are_valid);
