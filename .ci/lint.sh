@@ -7,6 +7,9 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.hpp' '*.cpp' '*.inl' '*.cuh' '*.cu' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 ruff format --check --quiet
+files '*.py' | xargs -0 ruff check --quiet
+files '*.py' | xargs -0 mypy --strict --ignore-missing-imports --cache-dir build/mypy
 
 # One set of flags for all, since some files are compiled several times, or by nvcc.
 read -ra eigen <<<"$(pkg-config --cflags-only-I eigen3)"

@@ -75,7 +75,13 @@ TEMPLATE_TEST_CASE("half-precision features are summed in float", "[kernels]", _
   REQUIRE_OK(world.forward(kind, true, wide));
   REQUIRE_OK(ragged3d::voxel_pool(ctx, ragged3d::features_view<F>{values.data(), 3000, channels}, world.owners.view(),
                                   kind, {{reduced.data(), 200, channels}, wide.outputs.winners}));
-  CHECK(same_bits(reduced.read(), converted<F>(wide.reduced.read())));
+  std::vector<float> expected = wide.reduced.read();
+  for (std::size_t i = 0; kind == reduction::mean && i < expected.size(); ++i) {
+    const reference::reduced sum =
+        reference::reduce(world.values, world.lists[i / channels], i % channels, reduction::sum);
+    expected[i] = static_cast<float>(sum.value) * (1 / static_cast<float>(std::max<std::int64_t>(sum.rows, 1)));
+  }
+  CHECK(same_bits(reduced.read(), converted<F>(expected)));
 
   const buffer<float> wide_gradient(values.size());
   wide.reduced.assign(converted<float>(reduced.read()));

@@ -41,8 +41,11 @@ TEST_CASE("the voxel family's scratch is at most 64 bytes a point, plus a consta
   CHECK(ops.voxelize_workspace_size(points) > 0);
   CHECK(ops.voxelize_workspace_size(points) <= allowed);
   CHECK(ops.grid_subsample_workspace_size(points, features) <= allowed + for_pieces);
-  CHECK(ops.segment_reduce_workspace_size(features, {points.batch}) <= allowed + for_pieces);
-  CHECK(ops.voxel_pool_workspace_size(features, items) <= allowed + for_pieces);
+  const auto for_pooling = [&](std::int64_t lists) {
+    return static_cast<std::size_t>(44 * (rows + lists) + (8 << 20));
+  };
+  CHECK(ops.segment_reduce_workspace_size(features, {points.batch}) <= for_pooling(items));
+  CHECK(ops.voxel_pool_workspace_size(features, items) <= for_pooling(items));
   CHECK(ops.voxel_pool_workspace_size(features, rows) <= allowed + for_pieces);
 }
 

@@ -64,7 +64,9 @@ struct row_batch {
 template <reduction Kind, class F>
 struct partial_pack {
   using wide = wide_t<F>;
-  using lane = accumulator<Kind, wide, wide, std::make_signed_t<bits_t<wide>>>;
+  /// A plain sum in float has digits to spare for the mean of halves, whose kernel is short of instructions.
+  static constexpr bool is_plain_mean = Kind == reduction::mean && sizeof(F) < sizeof(wide);
+  using lane = accumulator<is_plain_mean ? reduction::sum : Kind, wide, wide, std::make_signed_t<bits_t<wide>>>;
   static constexpr int width = row_packs<F>::width;
 
   lane channels[width];
@@ -123,7 +125,9 @@ struct partial_pack {
 
   RAGGED3D_DEVICE void write(const reduce_plan<F>& plan, std::uint32_t segment, std::uint32_t number) const {
     const std::int64_t offset = std::int64_t{segment} * plan.packs.channels;
-    const auto result = [&](int i) { return narrow<F>(channels[i].result(static_cast<wide>(max(rows, 1U)))); };
+    const auto count = static_cast<wide>(max(rows, 1U));
+    const wide weight = is_plain_mean ? divide<wide>(1, count) : 1;
+    const auto result = [&](int i) { return narrow<F>(channels[i].result(count) * weight); };
     plan.packs.store(plan.job.out.reduced.data + offset, number, pack<F, width>::of(result));
     if constexpr (Kind == reduction::max) {
       if (plan.job.out.winners.data == nullptr) return;
@@ -193,15 +197,21 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
   }
 }
 
-/// The blocks that probe come first, because their work takes longest.
+/// The blocks that probe come early, because their work can take longest. Often they only search, and so every other
+/// block beside them has short segments, to keep the memory busy.
 template <reduction Kind, class F>
 __global__ void __launch_bounds__(plain_block_threads, sizeof(F) == 2 ? 3 : 4)
     reduce_segments(const __grid_constant__ reduce_plan<F> plan) {
   bool rows_are_valid = true;
-  if (plan.block() < plan.probe_blocks) {
-    reduce_pieces<Kind>(plan, plan.block(), rows_are_valid);
+  const std::uint32_t block = plan.block();
+  const std::uint32_t short_blocks = gridDim.x / plan.tiles - plan.probe_blocks;
+  const std::uint32_t pairs = min(plan.probe_blocks, short_blocks);
+  const bool is_paired = block < 2 * pairs;
+  const std::uint32_t of_its_kind = is_paired ? block / 2 : block - pairs;
+  if (is_paired ? block % 2 == 0 : plan.probe_blocks > pairs) {
+    reduce_pieces<Kind>(plan, of_its_kind, rows_are_valid);
   } else {
-    reduce_short_segments<Kind>(plan, plan.block() - plan.probe_blocks, rows_are_valid);
+    reduce_short_segments<Kind>(plan, of_its_kind, rows_are_valid);
   }
   if (!rows_are_valid) atomicOr(plan.flags, plan.job.lists.rows.if_invalid);
 }
