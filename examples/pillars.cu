@@ -2,6 +2,7 @@
 // pillar encoder. The graph is captured once, and replayed on frames of any size with no allocation.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
@@ -26,12 +27,12 @@ constexpr float pillar_size = 0.16F;
 constexpr float reach = 69.12F;
 
 /// A warp for each pillar. A point keeps its four values, and gains its offsets from the mean of the pillar's points
-/// and from the pillar's axis. Padding stays 0.
+/// and from the pillar's axis. `inputs` is (pillars, 9, 32), with 0 for padding and for unused pillars.
 __global__ void decorate(const float4* pillars, const std::int32_t* coords, const std::int32_t* counts, float* inputs) {
   const std::uint32_t pillar = blockIdx.x * blockDim.y + threadIdx.y;
   const int count = counts[pillar];
-  if (count == 0) return;
-  const float4 point = pillars[pillar * pillar_points + threadIdx.x];
+  const bool is_point = static_cast<int>(threadIdx.x) < count;
+  const float4 point = is_point ? pillars[pillar * pillar_points + threadIdx.x] : float4{};
   const auto from_mean = [&](float value) {
     float sum = value;
     for (int apart = 1; apart < pillar_points; apart *= 2) sum += __shfl_xor_sync(~0U, sum, apart);
@@ -49,8 +50,18 @@ __global__ void decorate(const float4* pillars, const std::int32_t* coords, cons
                                         from_mean(point.z),
                                         from_axis(point.x, coords[3 * pillar + 2]),
                                         from_axis(point.y, coords[3 * pillar + 1])};
-  float* const own = inputs + (pillar * pillar_points + threadIdx.x) * encoder_inputs;
-  for (int i = 0; i < encoder_inputs; ++i) own[i] = static_cast<int>(threadIdx.x) < count ? values[i] : 0;
+  for (int i = 0; i < encoder_inputs; ++i) {
+    inputs[(pillar * encoder_inputs + i) * pillar_points + threadIdx.x] = is_point ? values[i] : 0;
+  }
+}
+
+/// Whether every offset in x and y stays within a pillar, as it must.
+bool offsets_fit(const std::vector<float>& inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::size_t input = i / pillar_points % encoder_inputs;
+    if (input >= columns && input != 6 && !(std::abs(inputs[i]) < 1.01F * pillar_size)) return false;
+  }
+  return true;
 }
 
 /// The first `rows` points of three sweeps, with an intensity of 0.5.
@@ -64,7 +75,7 @@ std::vector<float> make_frame(std::int64_t rows) {
   return frame;
 }
 
-/// Returns whether each frame's pillars equal those of the CPU.
+/// Returns whether each frame's pillars equal those of the CPU, and its inputs are plausible.
 bool run() {
   // All the memory, once, for the largest frame. Only `frame_splits` tells how large a frame really is.
   device_array<float> points, pillars, inputs;
@@ -127,7 +138,7 @@ bool run() {
         found == on_cpu_splits[1] && std::equal(on_cpu.begin(), on_cpu.end(), pillars.to_host().begin());
     std::printf("%6lld points, %5lld pillars, %.3f ms, %s\n", static_cast<long long>(rows),
                 static_cast<long long>(found), time, agrees ? "as on the CPU" : "NOT as on the CPU");
-    all_agree &= agrees;
+    all_agree &= agrees && offsets_fit(inputs.to_host());
   }
   cudaGraphExecDestroy(graph);
   cudaGraphDestroy(recorded);

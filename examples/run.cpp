@@ -23,7 +23,7 @@ using examples::cloud;
 
 constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--queries Q] --k K --out DIR
        ragged3d-run radius --points P [--queries Q] --radius R [--metric l1|l2|linf] [--ignore-query-point] --out DIR
-       ragged3d-run voxelize --points P --voxel-size X,Y,Z [--range X0,Y0,Z0,X1,Y1,Z1] [--max-points N]
+       ragged3d-run voxelize --points P --voxel-size X,Y,Z [--range X0,Y0,Z0,X1,Y1,Z1] --max-points N
                            [--max-voxels N] --out DIR
 All take [--splits S] [--device cpu|cuda] [--threads N] [--repeat N], and the searches [--query-splits S].
 Points are .npy (float32 or float64) or KITTI .bin. Results are written as DIR/NAME.npy.
@@ -149,13 +149,13 @@ ragged3d::voxel_options voxel_options_from(const arguments& given, int dims) {
     std::copy_n(corners.begin(), dims, range.min.begin());
     std::copy_n(corners.begin() + dims, dims, range.max.begin());
   }
-  // As in mmcv, -1 is no cap.
+  // As in mmcv, -1 is no cap. For the points it must be asked for: one full voxel would pad all the others.
   const auto cap = [&](const char* name) {
-    const std::int64_t value = given.has(name) ? given.integer(name, -1, INT32_MAX) : -1;
+    const std::int64_t value = given.integer(name, -1, INT32_MAX);
     return value == -1 ? std::nullopt : std::optional{value};
   };
   options.max_points = cap("max-points");
-  options.max_voxels = cap("max-voxels");
+  if (given.has("max-voxels")) options.max_voxels = cap("max-voxels");
   return options;
 }
 

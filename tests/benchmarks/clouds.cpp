@@ -134,6 +134,9 @@ cloud cloud_library::make(const std::string& name) {
     });
   }
   if (name == "tiny_items") return tabulate(70'000, 14, [&](std::int64_t) { return on_sphere(random, 0.01F); });
+  if (name == "lone_points") {
+    return tabulate(200'000, 1, [&](std::int64_t row) { return point_of((*this)["cube"], row); });
+  }
 
   if (directory_.empty()) return generate_scan(name);
   cloud scan = std::get<cloud>(examples::read_cloud(directory_ / (name + ".points.npy")));

@@ -23,8 +23,9 @@ PATH is a Python interpreter with mmcv, which then joins the peers on the CPU.
 bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, double tolerance) {
   if (ours.size() != theirs.size()) return false;
   std::size_t different = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i)
+  for (std::size_t i = 0; i < ours.size(); ++i) {
     different += std::abs(ours[i] - theirs[i]) <= tolerance * ours[i] ? 0 : 1;
+  }
   return different <= ours.size() / 1000;
 }
 

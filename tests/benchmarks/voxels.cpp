@@ -71,10 +71,11 @@ class voxel_list {
     [[maybe_unused]] const bool is_open3ds = (form == "hard" || form == "ragged") && grid.options.grid.range;
 #ifdef RAGGED3D_WITH_OPEN3D_CPU
     if (!on_gpu_ && is_open3ds) added.peers.push_back({"Open3D", bind(open3d_cpu_voxelize, 3), moved});
-    if (!on_gpu_ && form == "subsample" && !grid.options.grid.range)
+    if (!on_gpu_ && form == "subsample" && !grid.options.grid.range) {
       added.peers.push_back({"Open3D", bind(open3d_cpu_subsample, columns), moved});
 #endif
 #ifdef RAGGED3D_WITH_OPEN3D_CUDA
+    }
     if (on_gpu_ && is_open3ds) added.peers.push_back({"Open3D", bind(open3d_cuda_voxelize, 3), moved});
 #endif
   }
@@ -115,8 +116,9 @@ std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::strin
   const named_grid fine{"fine", {{{0.075, 0.075, 0.2}, voxel_range{{-54, -54, -5}, {54, 54, 3}}}, 10, 120'000}};
   const auto uncapped = [](const char* name, double size, bool has_range = true) {
     named_grid made{name, {{{size, size, size}}}};
-    if (has_range)
+    if (has_range) {
       made.options.grid.range = {{-2e6 * size, -1e4 * size, -1e3 * size}, {2e7 * size, 1e4 * size, 1e3 * size}};
+    }
     return made;
   };
   const auto dynamic = on_device([](auto timed, const auto&... in) { return timed.dynamic(in...); });
@@ -164,7 +166,7 @@ std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::strin
   for (const char* name : {"sweep", "two_near", "cube", "uniform"}) add_cliff(name, "");
   for (const char* name : {"outlier", "garbage", "half_nan", "shuffled"}) add_cliff(name, "sweep");
   add_cliff("two_far", "two_near");
-  for (const char* name : {"identical", "line", "speck"}) add_cliff(name, "cube");
+  for (const char* name : {"identical", "line", "speck", "lone_points"}) add_cliff(name, "cube");
   add_cliff("tiny_items", "uniform");
   for (const named_grid& grid : {pillars, fine}) list.add("shuffled", "hard", grid, hard, "sweep");
   list.add_pooling("cube", small_cells, 64);

@@ -100,7 +100,7 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
   user.save("xyz.npy", {1, 3}, std::vector<float>{1, 2, 3});
   user.save("falling.npy", {3}, std::vector<std::int64_t>{0, 3, 2});
   const std::string knn = "knn --k 1 --out out --points ";
-  const std::string voxelize = "voxelize --out out --points points.npy --voxel-size ";
+  const std::string voxelize = "voxelize --out out --points points.npy --max-points 1 --voxel-size ";
   const std::pair<std::string, std::string> cases[] = {
       {knn + "cut.npy", "cut.npy: the file is truncated"},
       {knn + "cut.bin", "truncated"},
@@ -126,6 +126,7 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
       {"knn --points points.npy --k 1", "--out is required"},
       {"radius --points points.npy --out out --radius 0", "radius: it must be above 0"},
       {"radius --points points.npy --out out --radius 0,5", "--radius must be a number"},
+      {"voxelize --out out --points points.npy --voxel-size 1,1", "--max-points is required"},
       {voxelize + "1,1,1", "--voxel-size needs 2 numbers for points with 2 coordinates, not 3"},
       {voxelize + "1,", "numbers separated by commas"},
       {voxelize + "'1;1'", "numbers separated by commas"},

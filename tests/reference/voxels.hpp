@@ -42,8 +42,9 @@ std::optional<std::vector<std::int32_t>> cell_of(const examples::cloud<T>& point
     const auto size = static_cast<T>(grid.size[axis]);
     const T low = grid.range ? static_cast<T>(grid.range->min[axis]) : 0;
     const T index = std::floor((at[axis] - low) / size);
-    if (grid.range && (index < 0 || index >= std::round((static_cast<T>(grid.range->max[axis]) - low) / size)))
+    if (grid.range && (index < 0 || index >= std::round((static_cast<T>(grid.range->max[axis]) - low) / size))) {
       return std::nullopt;
+    }
     if (std::abs(index) > 2147483648.0) throw std::out_of_range("cell");
     cell.push_back(static_cast<std::int32_t>(index));
   }

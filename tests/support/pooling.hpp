@@ -74,7 +74,7 @@ struct pooling_scene {
       for (const std::int64_t row : lists[i / channels]) {
         if (row < 0 || (kind == ragged3d::reduction::max && row != exact.winner)) continue;
         expected[row * channels + i % channels] =
-            kind == ragged3d::reduction::mean ? upstream[i] * (1 / static_cast<T>(exact.rows)) : upstream[i];
+            kind == ragged3d::reduction::mean ? upstream[i] / static_cast<T>(exact.rows) : upstream[i];
       }
     }
     if (kind == ragged3d::reduction::max) REQUIRE((out.winners.read() == winners));
@@ -128,8 +128,9 @@ struct pooling_scene {
 template <class T>
 cloud<T> random_values(dice& random, std::int64_t rows, std::int64_t columns, bool has_ties = false) {
   cloud<T> made{std::vector<T>(rows * columns), columns, 1, {}};
-  for (T& value : made.values)
+  for (T& value : made.values) {
     value = static_cast<T>(has_ties ? static_cast<double>(random.below(5)) - 3 : 2 * random.unit() - 1);
+  }
   return made;
 }
 
@@ -137,8 +138,9 @@ cloud<T> random_values(dice& random, std::int64_t rows, std::int64_t columns, bo
 inline std::vector<row_list> random_lists(dice& random, std::int64_t rows, std::int64_t count) {
   std::vector<row_list> lists(count);
   for (std::int64_t row = 0; row < rows && count > 0; ++row) {
-    if (!random.one_in(10))
+    if (!random.one_in(10)) {
       lists[static_cast<std::size_t>(std::pow(random.unit(), 4) * static_cast<double>(count))].push_back(row);
+    }
   }
   return lists;
 }

@@ -79,6 +79,7 @@ struct voxel_buffers {
 
   void require_equal(const reference::voxels& expected) const {
     std::vector<std::int64_t> sizes;
+    sizes.reserve(expected.rows.size());
     for (const row_list& list : expected.rows) sizes.push_back(static_cast<std::int64_t>(list.size()));
     REQUIRE((row_splits.read() == expected.row_splits));
     REQUIRE((dropped.read() == expected.dropped));
@@ -231,8 +232,9 @@ struct voxel_scene {
     seen.coords.resize(capacity * points.dims, -1);
     seen.rows.resize(capacity);
     for (std::int64_t& split : seen.row_splits) split = std::min(split, capacity);
-    for (std::int64_t& voxel : seen.point_voxels)
+    for (std::int64_t& voxel : seen.point_voxels) {
       voxel = voxel < 0 || voxel >= capacity ? -1 : from_origin(voxel, expected.row_splits);
+    }
     return seen;
   }
 

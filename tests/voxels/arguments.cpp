@@ -39,8 +39,9 @@ TEST_CASE("a bad grid or cap is refused by every voxelizer before anything is wr
                                           {out.bounded(), {fixed.data(), 1, 1, 3}}));
   refused(world.ops.voxelize_mean_bounded(world.view, world.features(), asked.options,
                                           {out.bounded(), {fixed.data(), 1, 3}}));
-  if (asked.argument[0] == 'g')
+  if (asked.argument[0] == 'g') {
     refused(world.ops.dynamic_voxelize(world.view, asked.options.grid, out.bounded().coords));
+  }
   CHECK((out.is_unwritten() && fixed.is_unwritten()));
   CHECK(world.scratch.requests == 0);
 }

@@ -129,8 +129,9 @@ TEST_CASE("cells with the same hash stay apart", "[kernels]") {
   }
   REQUIRE(twins.size() == 2);
   cloud<double> points;
-  for (int row = 0; row < 100; ++row)
+  for (int row = 0; row < 100; ++row) {
     points.values.insert(points.values.end(), twins[row % 3 / 2].begin(), twins[row % 3 / 2].end());
+  }
   voxel_scene<double> world(points, {cubes(1)});
   REQUIRE(world.voxel_count() == 2);
   world.check_lists();

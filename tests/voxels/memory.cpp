@@ -64,8 +64,9 @@ TEST_CASE("a voxelizer survives the failure of each request, and leaks nothing")
   if (failing == "outputs.counts") common.counts = fail;
   require_out_of_memory(world.scratch, failing, [&] {
     if (failing == "outputs.point_splits") return world.ops.voxelize(world.view, world.options, {common, fail, fail});
-    if (failing == "outputs.point_rows")
+    if (failing == "outputs.point_rows") {
       return world.ops.voxelize(world.view, world.options, {common, splits.allocator(), fail});
+    }
     if (failing == "outputs.points") return world.ops.grid_subsample(world.view, {}, {world.options}, {common, fail});
     return world.ops.hard_voxelize(world.view, world.features(), world.options, {common, fail});
   });

@@ -53,6 +53,13 @@ TEST_CASE("neighbour lists can be reduced: rows in any order, repeated, or missi
   world.check_dense(GENERATE(0, 2, 4));
 }
 
+TEST_CASE("neighbour lists with k = 0 are empty, and not the rows themselves") {
+  pooling_scene<float> world({{1, 2, 3, 4}, 1, 1, {}}, 1, std::vector<row_list>(GENERATE(0, 2)));
+  world.segments = {ragged3d::equal_items(world.count()), {nullptr, 0}};
+  world.check(reduction::sum, false);
+  world.check_dense(2);
+}
+
 TEST_CASE("no rows, no lists and no channels all succeed") {
   dice random(2);
   const std::int64_t rows = GENERATE(0, 3);
@@ -102,8 +109,9 @@ TEST_CASE("gradients pass finite differences in double") {
   const buffer<double> gradient(48);
   REQUIRE_OK(world.backward(kind, true, out, gradient));
   const std::vector<double> found = gradient.read();
-  for (std::size_t i = 0; i < found.size(); ++i)
+  for (std::size_t i = 0; i < found.size(); ++i) {
     CHECK(std::abs((loss_with(i, 1e-6) - loss_with(i, -1e-6)) / 2e-6 - found[i]) < 1e-8);
+  }
 }
 
 namespace {

@@ -173,11 +173,18 @@ struct features_view {
   std::int64_t stride = channels;
 };
 
-/// Lists of rows. `splits` divides `rows` into the lists, as it would divide points into batch items; an entry of -1
-/// stands for no row. Without `rows` it divides the rows themselves, in their order.
+/// Lists of rows.
 struct segments_view {
-  batch_view splits = {};
-  const_index_array_view rows = {};
+  /// `divides` cuts the rows themselves into the lists, as it would cut points into batch items.
+  constexpr segments_view(batch_view divides = {}) : splits(divides) {}
+
+  /// `divides` cuts `listed` into the lists. An entry of -1 stands for no row.
+  constexpr segments_view(batch_view divides, const_index_array_view listed)
+      : splits(divides), rows(listed), has_rows(true) {}
+
+  batch_view splits;
+  const_index_array_view rows;
+  bool has_rows = false;
 };
 
 /// What an index in an output counts from.

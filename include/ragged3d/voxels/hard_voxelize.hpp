@@ -60,7 +60,7 @@ status hard_voxelize_bounded(const Context& ctx, const points_view<T>& points, c
   RAGGED3D_TRY(check_point_features<Context>(points, features));
   RAGGED3D_TRY(require(options.max_points.has_value(), "options.max_points", "the bounded form needs it"));
   RAGGED3D_TRY(require(options.max_voxels.has_value(), "options.max_voxels", "the bounded form needs it"));
-  RAGGED3D_TRY(check_padded<Context>(outputs.features, outputs.voxels.coords.rows, *options.max_points,
+  RAGGED3D_TRY(check_padded<Context>(outputs.features, outputs.voxels.coords.rows, options.max_points.value_or(0),
                                      features.channels, "outputs.features",
                                      "the shape must be (capacity, max_points, channels)"));
   const padded_writer<F> padded{features, outputs.features, outputs.clears_unused};

@@ -43,7 +43,8 @@ std::size_t segment_reduce_workspace_size(const Context& /*ctx*/, const features
 /// The sum, mean or maximum of the rows in each segment, channel by channel.
 ///
 /// A NaN gives NaN. Sums are in a fixed order, so they repeat bit for bit, on any number of threads. A mean is within
-/// about one unit in the last place, however far the values are from 0. On CUDA it does not synchronise.
+/// about one unit in the last place, however far the values are from 0, unless their sum overflows. On CUDA it does not
+/// synchronise.
 template <class Context, class F>
 status segment_reduce(const Context& ctx, const features_view<F>& values, const segments_view& segments, reduction kind,
                       const detail::non_deduced<reduction_outputs<F>>& outputs) {

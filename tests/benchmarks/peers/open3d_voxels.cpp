@@ -48,8 +48,9 @@ measurement open3d_cpu_subsample(const examples::settings& how, const cloud& poi
                                  const ragged3d::voxel_options& options) {
   const tbb::global_control threads = threads_of(how);
   std::vector<float> positions;
-  for (auto at = points.values.begin(); at != points.values.end(); at += points.columns)
+  for (auto at = points.values.begin(); at != points.values.end(); at += points.columns) {
     positions.insert(positions.end(), at, at + 3);
+  }
   pooled_outputs outputs;
   const double time = examples::median_milliseconds(how.repeats, [&] {
     outputs.voxels = 0;

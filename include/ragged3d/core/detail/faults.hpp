@@ -9,6 +9,7 @@ namespace ragged3d::detail {
 /// What can be wrong with the contents of an array. Kernels set these bits in the CUDA context's flag word; the CPU
 /// back end returns the same status directly.
 enum fault : std::uint32_t {
+  no_fault = 0,
   bad_point_splits = 1U << 0U,
   bad_query_splits = 1U << 1U,
   bad_radius = 1U << 2U,

@@ -33,7 +33,7 @@ struct pooling_backend;
 
 /// What a view's splits divide.
 inline std::int64_t positions_of(const segments_view& segments, std::int64_t value_rows) {
-  return is_given(segments.rows) ? segments.rows.size : value_rows;
+  return segments.has_rows ? segments.rows.size : value_rows;
 }
 
 template <class Context>

@@ -91,7 +91,7 @@ class basic_grid_team {
       const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
       auto arrival = grid.barrier_arrive();
       meanwhile();
-      grid.barrier_wait(std::move(arrival));
+      grid.barrier_wait(std::move(arrival));  // NOLINT(performance-move-const-arg): it takes an rvalue.
       arrivals_so_far_ = 0;
       return;
     }
@@ -213,7 +213,7 @@ class basic_grid_team {
   RAGGED3D_DEVICE Sum scan_block(Sum value, Sum& total) {
     using warp_scan = cub::WarpScan<std::uint32_t>;
     const Sum within_warp = map_words(value, [](std::uint32_t word) {
-      typename warp_scan::TempStorage none;
+      warp_scan::TempStorage none;
       warp_scan(none).ExclusiveSum(word, word);
       return word;
     });

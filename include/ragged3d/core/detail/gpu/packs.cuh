@@ -44,6 +44,16 @@ RAGGED3D_DEVICE F narrow(wide_t<F> value) {
   }
 }
 
+/// For halves, a product with the reciprocal has digits to spare. A zero, of which gradients have many, is kept from
+/// the division, which would take its slow path.
+template <class F>
+RAGGED3D_DEVICE F mean_of(wide_t<F> total, std::uint32_t count) {
+  const auto divisor = static_cast<wide_t<F>>(count);
+  if (sizeof(F) < sizeof(total)) return narrow<F>(multiply(total, divide<wide_t<F>>(1, divisor)));
+  const wide_t<F> quotient = divide<wide_t<F>>(total == 0 ? 1 : total, divisor);
+  return narrow<F>(total == 0 ? total : quotient);
+}
+
 /// It is held as whole words, so that nothing has to take a loaded vector apart, and wait for it, before it is used.
 template <class Element, int Width>
 struct alignas(lesser<std::size_t>(sizeof(Element) * Width, 16)) pack {
@@ -130,7 +140,7 @@ struct row_tiling {
   std::uint32_t rows_per_turn = plain_block_threads / threads_per_row;
 
   [[nodiscard]] launch_shape shape() const {
-    const std::int64_t blocks = divide_up<std::int64_t>(rows, rows_per_turn * rows_per_thread);
+    const auto blocks = divide_up<std::int64_t>(rows, rows_per_turn * rows_per_thread);
     return {static_cast<std::uint32_t>(lesser<std::int64_t>(blocks, INT32_MAX)), rows_per_turn * threads_per_row};
   }
 

@@ -8,7 +8,7 @@ RAGGED3D_LANE_FUNCTION To same_bits(From from) {
   return to;
 }
 
-/// Each has none(), include(value, its row), merge(other) and result(the number of rows, or 1 if there are none).
+/// Each has none(), include(value, its row), merge(other) and result(). That of a mean has yet to be divided.
 template <reduction Kind, class T, class Real, class Ints>
 struct accumulator;
 
@@ -19,7 +19,7 @@ struct accumulator<reduction::sum, T, Real, Ints> {
   static RAGGED3D_LANE_FUNCTION accumulator none() { return {Real{}}; }
   RAGGED3D_LANE_FUNCTION void include(Real value, Ints /*row*/) { total = add(total, value); }
   RAGGED3D_LANE_FUNCTION void merge(const accumulator& other) { total = add(total, other.total); }
-  [[nodiscard]] RAGGED3D_LANE_FUNCTION Real result(Real /*rows*/) const { return total; }
+  [[nodiscard]] RAGGED3D_LANE_FUNCTION Real result() const { return total; }
 };
 
 /// It keeps what each addition rounds away (Knuth's two-sum). A plain sum of coordinates far from the origin would
@@ -43,11 +43,11 @@ struct accumulator<reduction::mean, T, Real, Ints> {
     lost = add(lost, other.lost);
   }
 
-  [[nodiscard]] RAGGED3D_LANE_FUNCTION Real result(Real rows) const {
+  [[nodiscard]] RAGGED3D_LANE_FUNCTION Real result() const {
     // An infinite total makes `lost` NaN, and is right without it.
     constexpr auto infinity = static_cast<std::make_signed_t<bits_t<T>>>(infinity_bits<T>);
     const Ints bits = same_bits<Ints>(lost);
-    return divide(add(total, same_bits<Real>((bits & infinity) == infinity ? Ints{} : bits)), rows);
+    return add(total, same_bits<Real>((bits & infinity) == infinity ? Ints{} : bits));
   }
 };
 
@@ -75,7 +75,7 @@ struct accumulator<reduction::max, T, Real, Ints> {
     key = other.key > key ? other.key : key;
   }
 
-  [[nodiscard]] RAGGED3D_LANE_FUNCTION Real result(Real /*rows*/) const {
+  [[nodiscard]] RAGGED3D_LANE_FUNCTION Real result() const {
     const Ints found = key == no_key ? Ints{} : key;
     return same_bits<Real>(found < 0 ? -found | no_key : found);
   }

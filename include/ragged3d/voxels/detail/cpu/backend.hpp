@@ -120,8 +120,9 @@ struct voxel_backend<cpu_context> {
     static_assert(is_coordinate<F>, "features must be float or double on the CPU");
     const auto clear = [&](range voxels) { std::fill(padded.slot(voxels.begin, 0), padded.slot(voxels.end, 0), F{}); };
     const auto copy = [&](const cpu::run_move* moves, std::uint32_t count) {
-      if (padded.features.channels != 0)
+      if (padded.features.channels != 0) {
         RAGGED3D_FOR_LEVEL(ctx.simd(), copy_rows<F>)(moves, count, padded.features, padded.out.data);
+      }
     };
     for_each_chunk(ctx, found.runs.all_chunks(), [&](std::uint32_t chunk, range rows) RAGGED3D_FLATTEN {
       cpu::run_move now[cpu::run_table::chunk_rows];
@@ -201,8 +202,9 @@ struct voxel_backend<cpu_context> {
         });
       }
       runs.for_each_run(part, [&](range rows, std::uint32_t voxel, std::uint32_t rank) {
-        if (voxel < room && rank < max_points)
+        if (voxel < room && rank < max_points) {
           keep(voxel, rank, range{rows.begin, rows.begin + lesser(rows.size(), max_points - rank)});
+        }
       });
     }
 
@@ -227,8 +229,9 @@ struct voxel_backend<cpu_context> {
       if (out.counts.as_int64() != nullptr) std::fill_n(out.counts.as_int64() + part.begin, part.size(), 0);
     });
     if (out.point_voxels.address() == nullptr) return;
-    for (std::uint32_t row = found.runs.starts[job.items()]; row < job.points.rows; ++row)
+    for (std::uint32_t row = found.runs.starts[job.items()]; row < job.points.rows; ++row) {
       out.store_point(row, no_voxel, 0);
+    }
   }
 };
 

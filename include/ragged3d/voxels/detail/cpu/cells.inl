@@ -23,11 +23,13 @@ void find_cells(const points_view<T> points, const cell_rule<T> rule, range rows
       ints<T> outside{};
       ints<T> found[3];
 #pragma GCC unroll 3
-      for (int axis = 0; axis < 3; ++axis)
+      for (int axis = 0; axis < 3; ++axis) {
         found[axis] = cell_along(rule.axes[axis], load<reals<T>>(staged[axis] + i), outside);
+      }
 #pragma GCC unroll 3
-      for (int axis = 0; axis < 3; ++axis)
+      for (int axis = 0; axis < 3; ++axis) {
         store_up_to(cells.column(axis) + first + i, found[axis] | outside, lane_count<T>);
+      }
       std::int32_t* const items = cells.items() + first + i;
       store_up_to(items, load_indices_up_to<T>(items, lane_count<T>) | outside, lane_count<T>);
     }

@@ -52,7 +52,7 @@ struct pooling_backend<cpu_context> {
     for_each_chunk_of_rows(ctx, job.out.lists, job.out.length * channels * sizeof(E), [&](range segments) {
       for (std::uint32_t segment = segments.begin; segment < segments.end; ++segment) {
         const range positions = job.lists[segment];
-        const std::int64_t kept = lesser<std::int64_t>(positions.size(), job.out.length);
+        const auto kept = lesser<std::int64_t>(positions.size(), job.out.length);
         E* to = job.out.data + segment * job.out.length * channels;
         for (std::uint32_t position = positions.begin; position < positions.begin + kept; ++position) {
           const std::int32_t row = job.lists.rows[position];

@@ -54,6 +54,7 @@ class run_table {
         runs_{{memory.take<std::int32_t>(rows), memory.take<std::int32_t>(rows), memory.take<std::int32_t>(rows)},
               memory.take<std::uint32_t>(rows),
               memory.take<std::uint32_t>(rows)},
+        item_places_(memory.take<range>(items)),
         runs_before_(memory.take<std::uint32_t>(rows / chunk_rows + 2)),
         voxels_before_(memory.take<std::uint32_t>(rows / chunk_rows + 1)) {
     static_assert(slots_per_run * sizeof(std::uint32_t) >= sizeof(run_move));
@@ -75,6 +76,7 @@ class run_table {
       });
       RAGGED3D_FOR_LEVEL(ctx.simd(), find_cells<T>)(points, rule, rows, cells);
       runs_before_[chunk + 1] = RAGGED3D_FOR_LEVEL(ctx.simd(), find_runs)(cells, rows, runs_);
+      locate_items(rows, runs_before_[chunk + 1]);
       for (std::uint32_t i = 0; !rule.has_range && i < rows.size(); ++i) {
         if (!cells[i].exists() && overflows(rule, points, rows.begin + i)) has_overflow = true;
       }
@@ -136,15 +138,29 @@ class run_table {
     }
   }
 
-  /// A run that is in no cell may reach over the ends of items. It is in each portion that it touches.
+  /// Notes where the runs of the items that begin or end in a chunk do. A run that is in no cell may reach over the
+  /// ends of items, and is then in each of them.
+  void locate_items(range rows, std::uint32_t runs) const {
+    const auto begins_by = [&](std::uint32_t place, std::uint32_t row) {
+      return place < rows.begin + runs && (runs_.rows[place] & ~run_columns::outside) <= row;
+    };
+    std::uint32_t place = rows.begin;
+    for_each_item_in(rows, [&](std::uint32_t item, range part) {
+      if (begins_by(place + 1, part.begin)) ++place;
+      if (part.begin == starts[item]) item_places_[item].begin = place;
+      place += last_that(part.size(), [&](std::uint32_t i) { return begins_by(place + i, part.end - 1); });
+      if (part.end == starts[item + 1]) item_places_[item].end = place + 1;
+    });
+  }
+
+  /// `rows` must be all that the item has in one chunk.
   [[nodiscard]] portion portion_of(std::uint32_t item, range rows) const {
     const std::uint32_t chunk = rows.begin / chunk_rows;
-    const std::uint32_t* const first_rows = runs_.rows + chunk * chunk_rows;
-    const auto place_of = [&](std::uint32_t row) {
-      const auto begins_by = [&](std::uint32_t run) { return (first_rows[run] & ~run_columns::outside) <= row; };
-      return chunk * chunk_rows + last_that(runs_before_[chunk + 1] - runs_before_[chunk], begins_by);
-    };
-    return {item, rows, {place_of(rows.begin), place_of(rows.end - 1) + 1}};
+    const std::uint32_t chunk_end = chunk * chunk_rows + runs_before_[chunk + 1] - runs_before_[chunk];
+    return {item,
+            rows,
+            {rows.begin == starts[item] ? item_places_[item].begin : rows.begin,
+             rows.end == starts[item + 1] ? item_places_[item].end : chunk_end}};
   }
 
   static range rows_of(const run_columns& runs, const portion& part, std::uint32_t place) {
@@ -176,8 +192,9 @@ class run_table {
         }
         const std::uint32_t voxel = slot ^ tag;
         if (voxel >> voxel_bits == 0 && voxels[voxel].x == cell.x && voxels[voxel].y == cell.y &&
-            voxels[voxel].z == cell.z)
+            voxels[voxel].z == cell.z) {
           return voxel;
+        }
       }
     }
   };
@@ -200,6 +217,7 @@ class run_table {
 
   std::uint32_t items_;
   run_columns runs_;
+  range* item_places_;
   std::uint32_t* runs_before_;    ///< For each chunk.
   std::uint32_t* voxels_before_;  ///< For each chunk that begins within an item, those of that item.
   std::uint32_t* slots_;

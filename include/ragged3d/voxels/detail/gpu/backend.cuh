@@ -43,6 +43,7 @@ struct voxel_backend<cuda_context> {
   template <class T, class F>
   static status write(const cuda_context& ctx, const voxel_job<T>& job, const scratch& found, const voxel_writer& out,
                       const padded_writer<F>& padded) {
+    static_assert(gpu::is_feature<F>, "features must be float, double, __half or __nv_bfloat16");
     constexpr std::int64_t most_bytes_for_a_warp = 4096;
     constexpr std::int64_t most_clearing_threads = 1 << 20;
     const features_view<F>& features = padded.features;

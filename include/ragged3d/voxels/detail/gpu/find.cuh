@@ -161,7 +161,7 @@ class voxel_finder {
     const range item_rows{start(item), start(lesser(item + 1, job_.items()))};
     const cell_key cell = exists ? cell_of(points, job_.rule, row, item) : cell_key::none();
     if (exists && !cell.exists() && overflows(job_.rule, points, row)) atomicOr(flags_, cell_overflow);
-    const std::uint32_t hash = hash_of<std::uint32_t>(cell.x, cell.y, cell.z, cell.item);
+    const auto hash = hash_of<std::uint32_t>(cell.x, cell.y, cell.z, cell.item);
     return {cell, item_rows, hash, lanes_in(cell, hash)};
   }
 
@@ -236,7 +236,7 @@ class voxel_finder {
     const bool suits =
         fits_in_cache(job_.points.rows) && reinterpret_cast<std::uintptr_t>(rows.data) % sizeof(uint4) == 0;
     if (!suits || rows.bytes == 0) return 0;
-    // Eight voxels of any type are whole vectors.
+    // Eight voxels of any type of feature are whole vectors.
     const std::uint32_t voxels =
         min(min(found, numbering.max_voxels), min(numbering.capacity, most_bytes / rows.bytes)) / 8 * 8;
     team_.for_each(voxels / 8 * (rows.bytes / 2), [&](std::uint32_t i) { static_cast<uint4*>(rows.data)[i] = {}; });

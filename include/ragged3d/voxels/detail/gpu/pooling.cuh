@@ -58,15 +58,15 @@ __global__ void __launch_bounds__(plain_block_threads, 3)
       of_owner loaded{{}, {}, 1};
       if (owner == no_index) return loaded;
       loaded.gradient = packs.load(job.grad_reduced.data + owner * job.grad_reduced.stride, number);
-      if (Kind == reduction::max)
+      if (Kind == reduction::max) {
         loaded.winners = packs.load(job.winners + std::int64_t{owner} * packs.channels, number);
+      }
       if (Kind == reduction::mean) loaded.size = sizes[owner];
       return loaded;
     };
     const auto store = [&](std::int64_t row, std::uint32_t number, const of_owner& loaded) {
-      const wide_t<F> weight = divide<wide_t<F>>(1, loaded.size);
       const auto share = [&](int i) {
-        if (Kind == reduction::mean) return narrow<F>(multiply(widen(loaded.gradient[i]), weight));
+        if (Kind == reduction::mean) return mean_of<F>(widen(loaded.gradient[i]), loaded.size);
         return Kind == reduction::sum || loaded.winners[i] == static_cast<std::int32_t>(row) ? loaded.gradient[i] : F{};
       };
       packs.store(job.grad_values + row * packs.channels, number, pack<F, width>::of(share));

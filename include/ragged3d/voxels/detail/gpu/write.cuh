@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(write_threads, write_blocks_per_multiprocessor
     before_item = load_whole(found.items + item);
     const T point[] = {coordinate(job.points, row, 0), coordinate(job.points, row, 1), coordinate(job.points, row, 2)};
     const voxel_sums in_item =
-        voxel_sums{home.label, job.numbering.needs.lists ? found.offsets[own.bucket] : 0} - before_item.found;
+        voxel_sums{home.at.label, job.numbering.needs.lists ? found.offsets[own.bucket] : 0} - before_item.found;
     if (in_item.voxels < job.numbering.room_in_item(before_item.kept)) {
       voxel = before_item.kept + in_item;
       const bool owns_voxel = own.bucket == row;

@@ -39,8 +39,9 @@ struct list_backend<cpu_context> {
     std::atomic<bool> all_valid{true};
     for_each_chunk_of_rows(ctx, indices.size, sizeof(std::int32_t), [&](range positions) {
       bool are_valid = true;
-      for (std::uint32_t position = positions.begin; position < positions.end; ++position)
+      for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
         indices.at(position, are_valid);
+      }
       if (!are_valid) all_valid = false;
     });
     return all_valid ? status{} : status_of_faults(indices.if_invalid);

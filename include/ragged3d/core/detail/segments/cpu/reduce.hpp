@@ -69,8 +69,9 @@ void reduce_segments(const cpu_context& ctx, const reduce_job<T>& job, std::byte
       const std::uint32_t segment = lists.segment_at(position);
       const segment_pieces pieces{lists[segment], slots.piece_length};
       const std::uint32_t piece = pieces.piece_at(position);
-      if (pieces.count() == 1 || pieces.slot(piece) != slot || (step == reduce_step::merge_pieces && piece != 0))
+      if (pieces.count() == 1 || pieces.slot(piece) != slot || (step == reduce_step::merge_pieces && piece != 0)) {
         return;
+      }
       kernel(job, {step, {segment, segment + 1}, piece, slots});
     });
   }

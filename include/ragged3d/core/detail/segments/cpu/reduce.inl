@@ -55,7 +55,9 @@ struct channel_tile {
     for (std::uint32_t i = 0; i < Vectors; ++i) {
       const std::int64_t offset = segment * job.values.channels + channel + i * lane_count<T>;
       const std::uint32_t left = room(job, channel, i);
-      store_up_to(job.out.reduced.data + offset, parts[i].result(broadcast(static_cast<T>(greater(rows, 1U)))), left);
+      reals<T> result = parts[i].result();
+      if constexpr (Kind == reduction::mean) result = divide(result, broadcast(static_cast<T>(greater(rows, 1U))));
+      store_up_to(job.out.reduced.data + offset, result, left);
       if constexpr (Kind == reduction::max) {
         if (job.out.winners.data != nullptr) store_up_to(job.out.winners.data + offset, parts[i].winner, left);
       }

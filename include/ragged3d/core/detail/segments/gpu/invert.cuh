@@ -71,7 +71,7 @@ __global__ void list_positions(const Indices indices, const __grid_constant__ ra
   const ranking::member own = ranks.member_of(position);
   if (own.bucket == no_bucket) return;
   const ranking::bucket home = ranks[own.bucket];
-  lists[home.label + ranks.rank(position, own, home)] = static_cast<std::int32_t>(position);
+  lists[home.at.label + ranks.rank(position, own, home)] = static_cast<std::int32_t>(position);
 }
 
 }  // namespace ragged3d::detail::gpu

@@ -63,7 +63,9 @@ class ranking {
     std::uint32_t label;  ///< The caller's.
   };
 
-  struct bucket : load, address {};
+  struct bucket : load {
+    address at;
+  };
 
   struct alignas(8) member {
     std::uint32_t bucket;
@@ -142,7 +144,7 @@ class ranking {
 
   /// `home` is the element's bucket.
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t rank(std::uint32_t element, member own, const bucket& home) const {
-    const range notes{home.notes, home.notes + home.groups};
+    const range notes{home.at.notes, home.at.notes + home.groups};
     if (home.groups == 1) return own.rank_in_group();
     const tally lower =
         is_long(home) ? search(notes, last_round(home), warp_of(element)) : read_all(notes, warp_of(element));
@@ -184,8 +186,8 @@ class ranking {
 
   /// The run that `round` makes of the notes around `place`.
   RAGGED3D_DEVICE static range run_at(const bucket& home, std::uint32_t place, std::uint32_t round) {
-    const std::uint32_t begin = home.notes + ((place - home.notes) & ~(run_length(round) - 1));
-    return {begin, lesser(begin + run_length(round), home.notes + home.groups)};
+    const std::uint32_t begin = home.at.notes + ((place - home.at.notes) & ~(run_length(round) - 1));
+    return {begin, lesser(begin + run_length(round), home.at.notes + home.groups)};
   }
 
   /// What lies below `warp` in unsorted notes.
@@ -204,8 +206,9 @@ class ranking {
       for (std::uint32_t i = 0; i < 4 * in_flight; ++i) {
         if (i % 4 == 0 && 4 * first + i >= notes.end) break;
         const std::uint32_t note = loaded[i / 4].words[i % 4];
-        if (4 * first + i - notes.begin < notes.size() && note < warp)
+        if (4 * first + i - notes.begin < notes.size() && note < warp) {
           lower = {lower.notes + 1, lower.elements + size_of(note)};
+        }
       }
     }
     return lower;

@@ -125,9 +125,10 @@ struct partial_pack {
 
   RAGGED3D_DEVICE void write(const reduce_plan<F>& plan, std::uint32_t segment, std::uint32_t number) const {
     const std::int64_t offset = std::int64_t{segment} * plan.packs.channels;
-    const auto count = static_cast<wide>(max(rows, 1U));
-    const wide weight = is_plain_mean ? divide<wide>(1, count) : 1;
-    const auto result = [&](int i) { return narrow<F>(channels[i].result(count) * weight); };
+    const auto result = [&](int i) {
+      return Kind == reduction::mean ? mean_of<F>(channels[i].result(), max(rows, 1U))
+                                     : narrow<F>(channels[i].result());
+    };
     plan.packs.store(plan.job.out.reduced.data + offset, number, pack<F, width>::of(result));
     if constexpr (Kind == reduction::max) {
       if (plan.job.out.winners.data == nullptr) return;
