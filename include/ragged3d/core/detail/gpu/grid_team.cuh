@@ -82,26 +82,17 @@ class basic_grid_team {
     return goes_on;
   }
 
-  /// Waits for the whole team, and makes its writes visible. It calls meanwhile() during the wait, whose writes it does
-  /// not cover.
-  template <class Work = nothing>
-  RAGGED3D_DEVICE void sync(const Work& meanwhile = {}) {
-    if (arrivals_so_far_ == never_met) {
-      // The team's own counter can be used only once every block has seen it cleared.
-      const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
-      auto arrival = grid.barrier_arrive();
-      meanwhile();
-      grid.barrier_wait(std::move(arrival));  // NOLINT(performance-move-const-arg): it takes an rvalue.
-      arrivals_so_far_ = 0;
-      return;
-    }
+  /// Waits for the whole team, and makes its writes visible.
+  RAGGED3D_DEVICE void sync() {
+    if (arrivals_so_far_ == never_met) return meet(nothing{});
     __syncthreads();
-    const bool speaks = threadIdx.x == 0 && blocks_ > 1;
-    const cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device> arrivals(*mail_.arrivals);
-    if (speaks) arrivals.fetch_add(1, cuda::memory_order_release);
-    meanwhile();
+    if (blocks_ == 1) return;
     arrivals_so_far_ += blocks_;
-    while (speaks && arrivals.load(cuda::memory_order_acquire) < arrivals_so_far_) {
+    if (threadIdx.x == 0) {
+      const cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device> arrivals(*mail_.arrivals);
+      arrivals.fetch_add(1, cuda::memory_order_release);
+      while (arrivals.load(cuda::memory_order_acquire) < arrivals_so_far_) {
+      }
     }
     __syncthreads();
   }
@@ -121,7 +112,8 @@ class basic_grid_team {
   }
 
   /// Stores where each item of `batch` starts, synchronises, and tells whether its splits are valid. If not, it sets
-  /// `fault` in `flags`, and from the next synchronisation on every item is empty.
+  /// `fault` in `flags`, and from the next synchronisation on every item is empty. It must be the team's first
+  /// synchronisation, during which it calls meanwhile().
   template <class Work = nothing>
   RAGGED3D_DEVICE bool copy_starts(const batch_view& batch, std::int64_t rows, std::uint32_t* starts,
                                    std::uint32_t fault, std::uint32_t* flags, const Work& meanwhile = {}) {
@@ -130,7 +122,7 @@ class basic_grid_team {
     const bool are_few = count <= block_threads;
     bool are_valid = !are_few || threadIdx.x >= count || item_start_is_valid(batch, rows, threadIdx.x);
     for_each(count, [&](std::uint32_t item) { are_valid &= copy_item_start(batch, rows, item, starts); });
-    sync(meanwhile);
+    meet(meanwhile);
     are_valid = are_few ? __syncthreads_and(are_valid) != 0 : !any(!are_valid);
     if (are_valid) return true;
     for_each(count, [&](std::uint32_t item) { starts[item] = 0; });
@@ -206,6 +198,17 @@ class basic_grid_team {
   static constexpr std::uint32_t never_met = UINT32_MAX;
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
     return divide_up(divide_up(size, blocks_), alignment) * alignment;
+  }
+
+  /// The first synchronisation, which is the launch's: the team's own counter can be used only once every block has
+  /// seen it cleared. It does not cover the writes of meanwhile(), which it calls during the wait.
+  template <class Work>
+  RAGGED3D_DEVICE void meet(const Work& meanwhile) {
+    const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
+    auto arrival = grid.barrier_arrive();
+    meanwhile();
+    grid.barrier_wait(std::move(arrival));  // NOLINT(performance-move-const-arg): it takes an rvalue.
+    arrivals_so_far_ = 0;
   }
 
   /// The sum of the values of the block's lower threads. cub::BlockScan has every thread add up the warps' totals one

@@ -27,16 +27,18 @@ struct channel_tile {
 
   RAGGED3D_INLINE void include(const reduce_job<T>& job, range positions, std::uint32_t channel, range lookahead) {
     constexpr std::uint32_t prefetch_distance = 12;
-    const T* const values = job.values.data + channel;
+    const auto part_of = [&](std::int64_t row) { return job.values.data + row * job.values.stride + channel; };
     for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
-      if (position + prefetch_distance < lookahead.end) {
-        const T* const later = values + greater(job.lists.rows[position + prefetch_distance], 0) * job.values.stride;
+      const std::int32_t later_row =
+          position + prefetch_distance < lookahead.end ? job.lists.rows[position + prefetch_distance] : no_index;
+      if (later_row != no_index) {
+        const T* const later = part_of(later_row);
 #pragma GCC unroll 4
         for (std::uint32_t i = 0; i < width; i += 64 / sizeof(T)) __builtin_prefetch(later + i);
       }
       const std::int32_t row = job.lists.rows[position];
       if (row == no_index) continue;
-      const T* const from = values + row * job.values.stride;
+      const T* const from = part_of(row);
 #pragma GCC unroll 4
       for (std::uint32_t i = 0; i < Vectors; ++i) {
         parts[i].include(load_up_to(from + i * lane_count<T>, room(job, channel, i)), broadcast_bits<T>(row));
