@@ -25,6 +25,7 @@ constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--querie
        ragged3d-run radius --points P [--queries Q] --radius R [--metric l1|l2|linf] [--ignore-query-point] --out DIR
        ragged3d-run voxelize --points P --voxel-size X,Y,Z [--range X0,Y0,Z0,X1,Y1,Z1] --max-points N
                            [--max-voxels N] --out DIR
+       ragged3d-run fps    --points P --samples M --out DIR
 All take [--splits S] [--device cpu|cuda] [--threads N] [--repeat N], and the searches [--query-splits S].
 Points are .npy (float32 or float64) or KITTI .bin. Results are written as DIR/NAME.npy.
 )";
@@ -176,6 +177,17 @@ void run_voxelize(const arguments& given) {
   });
 }
 
+void run_fps(const arguments& given) {
+  const std::int64_t per_item = given.integer("samples", 0, INT32_MAX);
+  run_job(given, [&](auto operators, const examples::settings& how, const auto& points) {
+    examples::samples found = operators.farthest_point_sample(how, points, per_item);
+    const std::int64_t items = points.splits.empty() ? 1 : static_cast<std::int64_t>(points.splits.size()) - 1;
+    results all{{}, found.spent.milliseconds};
+    all.arrays.emplace_back("indices", examples::npy_array{{items, per_item}, std::move(found.indices)});
+    return all;
+  });
+}
+
 void run(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto asks_for_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
@@ -187,8 +199,10 @@ void run(int argc, char** argv) {
     run_radius(read_arguments(argc, argv, {"queries", "query-splits", "radius", "metric"}, {"ignore-query-point"}));
   } else if (!words.empty() && words[0] == "voxelize") {
     run_voxelize(read_arguments(argc, argv, {"voxel-size", "range", "max-points", "max-voxels"}, {}));
+  } else if (!words.empty() && words[0] == "fps") {
+    run_fps(read_arguments(argc, argv, {"samples"}, {}));
   } else {
-    throw std::runtime_error("the command must be knn, radius or voxelize; see --help");
+    throw std::runtime_error("the command must be knn, radius, voxelize or fps; see --help");
   }
 }
 

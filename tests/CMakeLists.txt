@@ -13,7 +13,7 @@ target_link_libraries(ragged3d_test_support PUBLIC Catch2::Catch2 ragged3d::ragg
 add_library(ragged3d_operator_tests OBJECT neighbors/arguments.cpp neighbors/hard_inputs.cpp neighbors/index.cpp
             neighbors/knn.cpp neighbors/memory.cpp neighbors/radius_search.cpp neighbors/scans.cpp
             voxels/arguments.cpp voxels/hard_inputs.cpp voxels/memory.cpp voxels/pooling.cpp voxels/scans.cpp
-            voxels/voxelize.cpp)
+            voxels/voxelize.cpp sampling/farthest_point_sample.cpp)
 target_link_libraries(ragged3d_operator_tests PUBLIC ragged3d_test_support)
 
 function(add_backend name)
@@ -55,7 +55,8 @@ endforeach()
 add_run(cpu.adapters cpu [adapters])
 
 if(with_cuda)
-  add_backend(cuda support/cuda_backend.cu neighbors/cuda_only.cu voxels/cuda_only.cu interop/thrust.cu)
+  add_backend(cuda support/cuda_backend.cu neighbors/cuda_only.cu voxels/cuda_only.cu sampling/cuda_only.cu
+              interop/thrust.cu)
   target_link_libraries(ragged3d-tests-cuda PRIVATE ragged3d::cuda)
   add_run(cuda cuda)
   add_run(cuda.scans cuda [scans])

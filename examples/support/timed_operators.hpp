@@ -27,6 +27,11 @@ struct hard_voxels {
   std::vector<std::int64_t> row_splits;
 };
 
+struct samples {
+  cost spent;
+  std::vector<std::int32_t> indices;
+};
+
 template <class Device, class T>
 struct timed_operators {
   /// For a cloud against itself, pass the same object twice.
@@ -38,6 +43,8 @@ struct timed_operators {
   /// The features are all the columns.
   static hard_voxels<T> hard_voxelize(const settings& how, const cloud<T>& points,
                                       const ragged3d::voxel_options& options);
+
+  static samples farthest_point_sample(const settings& how, const cloud<T>& points, std::int64_t per_item);
 };
 
 /// Calls run(the timed_operators for T on the device that `how` names).

@@ -63,4 +63,18 @@ hard_voxels<T> timed_operators<Device, T>::hard_voxelize(const settings& how, co
           row_splits.to_host()};
 }
 
+template <class Device, class T>
+samples timed_operators<Device, T>::farthest_point_sample(const settings& how, const cloud<T>& points,
+                                                          std::int64_t per_item) {
+  timed_job<Device> job(how);
+  const ragged3d::points_view<T> in = job.hold(points);
+  const std::int64_t count = in.batch.items() * per_item;
+  if (count > INT32_MAX) throw std::length_error("items times samples must be at most 2^31 - 1");
+  auto& indices = job.template make_array<std::int32_t>(count);
+  const ragged3d::sample_outputs outputs{{indices.data(), count}, ragged3d::equal_items(in.batch.items())};
+  const cost spent = job.time([&](const auto& ctx) { return ragged3d::farthest_point_sample_workspace_size(ctx, in); },
+                              [&](const auto& ctx) { return ragged3d::farthest_point_sample(ctx, in, {}, outputs); });
+  return {spent, indices.to_host()};
+}
+
 }  // namespace examples

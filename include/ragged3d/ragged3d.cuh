@@ -8,6 +8,7 @@
 #include "ragged3d/neighbors/knn.cuh"
 #include "ragged3d/neighbors/radius_search.cuh"
 #include "ragged3d/ragged3d.hpp"
+#include "ragged3d/sampling/farthest_point_sample.cuh"
 #include "ragged3d/voxels/dynamic_voxelize.cuh"
 #include "ragged3d/voxels/grid_subsample.cuh"
 #include "ragged3d/voxels/hard_voxelize.cuh"

@@ -14,6 +14,7 @@
 #include "ragged3d/neighbors/knn.hpp"
 #include "ragged3d/neighbors/metric.hpp"
 #include "ragged3d/neighbors/radius_search.hpp"
+#include "ragged3d/sampling/farthest_point_sample.hpp"
 #include "ragged3d/voxels/dynamic_voxelize.hpp"
 #include "ragged3d/voxels/grid_subsample.hpp"
 #include "ragged3d/voxels/hard_voxelize.hpp"

@@ -1,4 +1,5 @@
-add_executable(ragged3d-benchmark main.cpp clouds.cpp search.cpp voxels.cpp timed_voxels.cpp peers/mmcv.cpp)
+add_executable(ragged3d-benchmark main.cpp clouds.cpp search.cpp voxels.cpp timed_voxels.cpp sampling.cpp
+               peers/python.cpp)
 target_compile_definitions(ragged3d-benchmark PRIVATE RAGGED3D_PEERS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 if(with_cuda)
   target_sources(ragged3d-benchmark PRIVATE timed_voxels.cu)

@@ -35,7 +35,8 @@ struct job {
 
 std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu);
 
-/// `python` is an interpreter that has mmcv, or empty.
+/// `python` is an interpreter that has mmcv and fpsample, or empty.
 std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
+std::vector<job> sampling_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 
 }  // namespace benchmark

@@ -128,6 +128,12 @@ cloud cloud_library::make(const std::string& name) {
       return xyz{along, along, along};
     });
   }
+  if (name == "lattice") {
+    return tabulate(1, 200'000, [](std::int64_t pixel) {
+      const std::int64_t line = pixel / 500;
+      return xyz{static_cast<float>(pixel % 500), static_cast<float>(line), 0};
+    });
+  }
   if (name == "speck") {
     return tabulate(1, 200'000, [&](std::int64_t) {
       return xyz{50 + draw(random) / 100, draw(random) / 100, draw(random) / 100};

@@ -16,7 +16,7 @@ constexpr const char* usage =
                           [--threads N] [--simd portable|avx2|avx512] [--repeat N] [--no-peers] [--python PATH]
 Runs the jobs whose names contain --only and do not contain --skip, on the CPU and on the GPU if there is one.
 DIR holds NAME.points.npy and NAME.splits.npy for each cloud. Without it, clouds of about those sizes are generated.
-PATH is a Python interpreter with mmcv, which then joins the peers on the CPU.
+PATH is a Python interpreter with mmcv and fpsample, which then join the peers on the CPU.
 )";
 
 /// Peers fuse multiplies and adds, so a distance may differ by rounding, and a rare point on a radius may change sides.
@@ -39,9 +39,9 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
   std::map<std::string, double> times;
   bool all_agree = true;
   std::vector<benchmark::job> jobs = benchmark::search_jobs(clouds, how.on_gpu);
-  for (benchmark::job& job :
-       benchmark::voxel_jobs(clouds, how.on_gpu, given.has("python") ? given.text("python") : "")) {
-    jobs.push_back(std::move(job));
+  const std::string python = given.has("python") ? given.text("python") : "";
+  for (const auto family : {benchmark::voxel_jobs, benchmark::sampling_jobs}) {
+    for (benchmark::job& job : family(clouds, how.on_gpu, python)) jobs.push_back(std::move(job));
   }
   for (benchmark::job& job : jobs) {
     if ((given.has("only") && !names("only", job.name)) || (given.has("skip") && names("skip", job.name))) continue;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "benchmark.hpp"
+#include "peers/python.hpp"
 #include "peers/voxel_peers.hpp"
 #include "timed_voxels.hpp"
 
@@ -41,6 +42,17 @@ measurement hard_exact(settings how, const cloud& points, const voxel_options& o
   const examples::hard_voxels<float> found = examples::with_operators<float>(
       how, [&](auto operators) { return operators.hard_voxelize(how, points, options); });
   return {found.spent, voxel_answer(found.row_splits.back(), found.counts)};
+}
+
+measurement mmcv_hard_voxelize(const std::string& python, const settings& how, const cloud& points,
+                               const voxel_options& options) {
+  const ragged3d::voxel_range range = options.grid.range.value_or(ragged3d::voxel_range{});
+  std::vector<double> parameters{static_cast<double>(options.max_points.value_or(-1)),
+                                 static_cast<double>(options.max_voxels.value_or(-1))};
+  for (const auto& numbers : {options.grid.size, range.min, range.max}) {
+    parameters.insert(parameters.end(), numbers.begin(), numbers.end());
+  }
+  return time_in_python(python, "time_mmcv.py", how, points, parameters);
 }
 
 class voxel_list {

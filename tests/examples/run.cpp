@@ -76,6 +76,12 @@ TEST_CASE("voxelize writes all the columns, coordinates as z, y, x, counts and t
   CHECK(user.load<std::int32_t>("coords", "(3, 3)")[5] == -1);
 }
 
+TEST_CASE("fps writes a row of packed indices for each item") {
+  const shell user;
+  REQUIRE(user.run("fps --points points.npy --splits splits.npy --samples 3 --out out"));
+  CHECK(user.load<std::int32_t>("indices", "(2, 3)") == std::vector<std::int32_t>{0, 1, -1, 2, 3, -1});
+}
+
 TEST_CASE("a KITTI scan is read as x, y, z, reflectance") {
   const shell user;
   const float scan[] = {0, 0, 0, 50, 0, 0, 2, 0};
@@ -136,7 +142,7 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
       {voxelize + "1e-20,1", "does not fit int32"},
       {voxelize + "1,1 --max-points -2", "--max-points must be a whole number"},
       {voxelize + "1,1 --queries points.npy", "unknown option --queries"},
-      {"", "knn, radius or voxelize"}};
+      {"", "knn, radius, voxelize or fps"}};
   for (const auto& [arguments, cause] : cases) {
     INFO(arguments);
     CHECK_FALSE(user.run(arguments));

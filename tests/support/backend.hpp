@@ -40,7 +40,10 @@ struct library {
   [[nodiscard]] std::size_t build_index_workspace_size(const points& cloud) const;
   [[nodiscard]] std::size_t knn_workspace_size(const target& cloud, const points& queries) const;
   [[nodiscard]] std::size_t radius_search_workspace_size(const target& cloud, const points& queries) const;
+  [[nodiscard]] std::size_t farthest_point_sample_workspace_size(const points& cloud) const;
 
+  ragged3d::status farthest_point_sample(const points& cloud, const ragged3d::farthest_options& options,
+                                         const ragged3d::sample_outputs& outputs) const;
   ragged3d::status build_index(const points& cloud, void* block, std::size_t bytes,
                                ragged3d::spatial_index<T>& index) const;
   ragged3d::status knn(const target& cloud, const points& queries, const ragged3d::knn_options& options,

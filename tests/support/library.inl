@@ -51,6 +51,17 @@ ragged3d::status library<T>::radius_search_bounded(const target& cloud, const po
                 ragged3d::radius_search_bounded(make_context(scratch), cloud, queries, radius, options, outputs));
 }
 
+template <class T>
+std::size_t library<T>::farthest_point_sample_workspace_size(const points& cloud) const {
+  return ragged3d::farthest_point_sample_workspace_size(make_context(scratch), cloud);
+}
+
+template <class T>
+ragged3d::status library<T>::farthest_point_sample(const points& cloud, const ragged3d::farthest_options& options,
+                                                   const ragged3d::sample_outputs& outputs) const {
+  return finish(scratch, ragged3d::farthest_point_sample(make_context(scratch), cloud, options, outputs));
+}
+
 template struct library<float>;
 template struct library<double>;
 

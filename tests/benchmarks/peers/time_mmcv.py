@@ -1,18 +1,11 @@
-"""Time mmcv's hard voxelization on the CPU, for ragged3d-benchmark.
+"""Time mmcv's hard voxelization on the CPU, item after item, since it has no batches.
 
-Usage: time_mmcv.py FOLDER THREADS REPEATS MAX_POINTS MAX_VOXELS SIZE(3) RANGE(6)
-Reads points.npy and splits.npy. Writes result.txt: the median ms, the voxels, and the points that they keep.
+Parameters: max_points, max_voxels, the size and the range. The answer is the voxels, and the points that they keep.
 """
 
-import statistics
-import sys
-import time
-from itertools import pairwise
-from pathlib import Path
-
-import numpy as np
 import torch
 from mmcv._ext import hard_voxelize_forward
+from python_peer import Job
 
 
 class Item:
@@ -35,25 +28,18 @@ class Item:
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
-    threads, repeats, max_points, max_voxels = map(int, sys.argv[2:6])
-    size, extent = torch.tensor([float(word) for word in sys.argv[6:]]).split([3, 6])
-    torch.set_num_threads(threads)
-    points = torch.from_numpy(np.load(folder / "points.npy"))
-    splits = np.load(folder / "splits.npy")
-    items = [Item(points[begin:end], max_points, max_voxels) for begin, end in pairwise(splits)]
+    job = Job()
+    torch.set_num_threads(job.threads)
+    max_points, max_voxels = map(int, job.parameters[:2])
+    size, extent = torch.tensor(job.parameters[2:]).split([3, 6])
+    items = [Item(torch.from_numpy(points), max_points, max_voxels) for points in job.items]
 
-    def timed() -> float:
-        start = time.perf_counter()
+    def voxelize() -> None:
         for item in items:
             item.voxelize(size, extent)
-        return 1e3 * (time.perf_counter() - start)
 
-    timed()
-    median = statistics.median(timed() for _ in range(repeats))
-    voxels = sum(int(item.found) for item in items)
-    kept = sum(int(item.counts.sum()) for item in items)
-    (folder / "result.txt").write_text(f"{median} {voxels} {kept}\n")
+    median = job.median_ms(voxelize)
+    job.report(median, (sum(int(item.found) for item in items), sum(int(item.counts.sum()) for item in items)))
 
 
 if __name__ == "__main__":

@@ -2,15 +2,9 @@
 
 // Other libraries' voxelizers, timed as ours are, with memory that is already there.
 
-#include <string>
-
 #include "benchmark.hpp"
 
 namespace benchmark {
-
-/// Item after item, since it has no batches. `python` is an interpreter that has it.
-measurement mmcv_hard_voxelize(const std::string& python, const examples::settings& how, const cloud& points,
-                               const ragged3d::voxel_options& options);
 
 /// Open3D lists each voxel's rows and copies no features. The points must have three columns.
 measurement open3d_cpu_voxelize(const examples::settings& how, const cloud& points,

@@ -19,6 +19,8 @@ enum fault : std::uint32_t {
   bad_segment_row = 1U << 6U,
   repeated_segment_row = 1U << 7U,
   bad_point_voxel = 1U << 8U,
+  bad_sample_splits = 1U << 9U,
+  bad_start = 1U << 10U,
 };
 
 /// The status of the gravest fault in `faults`.
@@ -31,6 +33,8 @@ inline status status_of_faults(std::uint32_t faults) {
   } bad_data[] = {{bad_point_splits, "points", splits_rule},
                   {bad_query_splits, "queries", splits_rule},
                   {bad_segment_splits, "segments", splits_rule},
+                  {bad_sample_splits, "outputs.batch", splits_rule},
+                  {bad_start, "options.starts", "every start must be -1 or a row of its batch item"},
                   {bad_radius, "radius", "every radius must be above 0"},
                   {cell_overflow, "points", "a point's cell does not fit int32; give a range or a larger voxel size"},
                   {bad_segment_row, "segments.rows", "every entry must be -1 or a row of the values"},

@@ -42,6 +42,20 @@ class basic_grid_team {
     }
   };
 
+  /// A mailbox for each team of a launch, however its blocks divide.
+  struct mailboxes {
+    /// A sector each, so that teams do not queue for one.
+    static constexpr std::uint32_t spacing = 8;
+    mailbox all;
+
+    static mailboxes carve(carver& memory) {
+      return {{memory.take<std::uint32_t>(spacing * block_threads), memory.take<Sum>(2 * block_threads)}};
+    }
+    RAGGED3D_DEVICE mailbox operator[](range blocks) const {
+      return {all.arrivals + spacing * blocks.begin, all.totals + blocks.begin};
+    }
+  };
+
   struct shared_storage {
     Sum warp_totals[block_threads / warp_size];
     Sum block_offsets[block_threads];

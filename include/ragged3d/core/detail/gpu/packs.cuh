@@ -50,7 +50,7 @@ template <class F>
 RAGGED3D_DEVICE F mean_of(wide_t<F> total, std::uint32_t count) {
   const auto divisor = static_cast<wide_t<F>>(count);
   if (sizeof(F) < sizeof(total)) return narrow<F>(multiply(total, divide<wide_t<F>>(1, divisor)));
-  const wide_t<F> quotient = divide<wide_t<F>>(total == 0 ? 1 : total, divisor);
+  const auto quotient = divide<wide_t<F>>(total == 0 ? 1 : total, divisor);
   return narrow<F>(total == 0 ? total : quotient);
 }
 
