@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <thread>
@@ -42,8 +43,9 @@ struct serial_executor {
 /// tasks on its own thread. Tasks must not throw.
 class thread_pool {
  public:
-  explicit thread_pool(int threads = static_cast<int>(std::thread::hardware_concurrency())) : thread_pool(empty{}) {
-    for (int i = 1; i < threads; ++i) workers_.emplace_back([this] { serve(); });
+  explicit thread_pool(int threads = static_cast<int>(std::thread::hardware_concurrency()))
+      : thread_pool(empty{}, threads) {
+    for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { serve(i); });
   }
   thread_pool(const thread_pool&) = delete;
   thread_pool& operator=(const thread_pool&) = delete;
@@ -56,29 +58,39 @@ class thread_pool {
 
   void run(std::int64_t tasks, task_ref task) {
     if (tasks <= 1 || workers_.empty() || busy_.exchange(true)) return serial_executor::run(tasks, task);
-    job current{task, tasks};
-    announce([&] { job_ = &current; });
-    current.drain();
-    // A worker counts itself in before it reads job_, so after this store none can reach `current` unseen.
+    const std::int64_t threads = concurrency();
+    for (std::int64_t thread = 0; thread < threads; ++thread) {
+      shares_[thread].next = tasks * thread / threads;
+      shares_[thread].end = tasks * (thread + 1) / threads;
+    }
+    announce([&] { job_ = &task; });
+    drain(task, 0);
+    // A worker counts itself in before it reads job_, so after this store none can reach `task` unseen.
     job_ = nullptr;
     while (working_ != 0) std::this_thread::yield();
     busy_ = false;
   }
 
  private:
-  struct job {
-    task_ref task;
-    std::int64_t tasks;
+  /// The tasks that are left of one thread's share.
+  struct alignas(64) share {
     std::atomic<std::int64_t> next{0};
-
-    void drain() {
-      for (std::int64_t i = next++; i < tasks; i = next++) task(i);
-    }
+    std::int64_t end = 0;
   };
+
+  /// Each thread begins with its own consecutive share, and then helps with the others. The steps of an operator thus
+  /// find most of their data in the cache that the step before left it in.
+  void drain(const task_ref& task, std::size_t thread) {
+    for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
+      share& left = shares_[(thread + turn) % shares_.size()];
+      if (left.next >= left.end) continue;
+      for (std::int64_t i = left.next++; i < left.end; i = left.next++) task(i);
+    }
+  }
 
   /// Delegating to this constructor makes the destructor join the started threads if a later one cannot start.
   struct empty {};
-  explicit thread_pool(empty /*tag*/) {}
+  thread_pool(empty /*tag*/, int threads) : shares_(threads > 1 ? threads : 1) {}
 
   template <class Change>
   void announce(const Change& change) {
@@ -101,13 +113,13 @@ class thread_pool {
     wake_.wait(lock, [&] { return announcements_ != seen; });
   }
 
-  void serve() {
+  void serve(std::size_t thread) {
     for (std::uint64_t seen = 0;;) {
       await_announcement(seen);
       seen = announcements_;
       if (stopping_) return;
       ++working_;
-      if (job* current = job_) current->drain();
+      if (const task_ref* task = job_) drain(*task, thread);
       --working_;
     }
   }
@@ -115,10 +127,11 @@ class thread_pool {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::atomic<std::uint64_t> announcements_{0};
-  std::atomic<job*> job_{nullptr};
+  std::atomic<const task_ref*> job_{nullptr};
   std::atomic<int> working_{0};
   std::atomic<bool> busy_{false};
   std::atomic<bool> stopping_{false};
+  std::vector<share> shares_;
   std::vector<std::thread> workers_;
 };
 
