@@ -136,8 +136,8 @@ class contest {
     const auto slot =
         fold_tree<per_thread>([&](std::uint32_t i) { return pinned(row_at(i) == row ? i * threads + threadIdx.x : 0); },
                               [](auto a, auto b) { return a | b; });
-    // Only empty slots share a row, and then the first lane has one too.
-    if ((row == lowest) & ((row != no_row) | (lane_id() == 0))) of_warps[threadIdx.x / warp_size] = {{most, row}, slot};
+    // Only empty slots share a row, and where one is the best, any claim is out.
+    if (lowest == no_row ? lane_id() == 0 : row == lowest) of_warps[threadIdx.x / warp_size] = {{most, row}, slot};
     wait();
     return fold_tree<contest_warps>(
         [&](std::uint32_t warp) { return load_whole(of_warps + warp); },

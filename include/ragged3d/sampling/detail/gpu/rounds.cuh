@@ -54,11 +54,13 @@ struct farthest_scratch {
 template <class T>
 class farthest_sampler {
  public:
+  static constexpr std::uint32_t tile_warps = grid_team::block_threads / warp_size;
+
   struct shared_storage {
     grid_team::shared_storage team;
     contest_storage<T> winners;
     typename window<T>::histogram histogram;
-    reach_t<T> greatest;
+    reach_t<T> greatest_of_warps[tile_warps];
   };
 
   RAGGED3D_DEVICE farthest_sampler(const farthest_job<T>& job, const farthest_scratch<T>& scratch,
@@ -243,14 +245,14 @@ class farthest_sampler {
 
     std::uint32_t* const counts = shared_.histogram.counts;
     if (threadIdx.x < window<T>::bins) counts[threadIdx.x] = 0;
-    if (threadIdx.x == 0) shared_.greatest = out_of_reach;
     __syncthreads();
     const std::uint32_t bin = now.claims.bin_of(tiled.as_claim());
     if (bin < window<T>::bins) atomicAdd(counts + bin, 1U);
     const reach_t<T> of_warp = greatest_reach(reach);
-    if (lane_id() == 0) raise(shared_.greatest, of_warp);
+    if (lane_id() == 0) shared_.greatest_of_warps[threadIdx.x / warp_size] = of_warp;
     __syncthreads();
-    if (threadIdx.x == 0) raise(round.best.reach, shared_.greatest);
+    const reach_t<T> of_tile = greatest_reach(shared_.greatest_of_warps[lane_id() % tile_warps]);
+    if (threadIdx.x == 0) raise(round.best.reach, of_tile);
     if (threadIdx.x < window<T>::bins && counts[threadIdx.x] != 0) {
       atomicAdd(round.histogram.counts + threadIdx.x, counts[threadIdx.x]);
     }
