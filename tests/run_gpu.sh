@@ -37,6 +37,9 @@ wait
 sanitize=(compute-sanitizer --error-exitcode 1 --report-api-errors no)
 start memcheck "${sanitize[@]}" --tool memcheck "$tests"
 start racecheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool racecheck "$tests" "[property],[kernels]"
+for tool in memcheck racecheck; do
+  start "pillars-$tool" "${sanitize[@]}" --tool "$tool" "$bin/ragged3d-pillars"
+done
 wait
 
 tail -n 30 "$logs"/*.log
