@@ -85,26 +85,19 @@ struct padded_view {
 };
 
 /// An array_view of int32 or int64.
-struct index_array_view {
-  constexpr index_array_view() = default;
-  constexpr index_array_view(index_pointer first, std::int64_t count) : data(first), size(count) {}
+template <class Pointer>
+struct basic_index_array_view {
+  constexpr basic_index_array_view() = default;
+  constexpr basic_index_array_view(Pointer first, std::int64_t count) : data(first), size(count) {}
   template <class Index>
-  constexpr index_array_view(array_view<Index> array) : data(array.data), size(array.size) {}
+  constexpr basic_index_array_view(array_view<Index> array) : data(array.data), size(array.size) {}
 
-  index_pointer data;
+  Pointer data;
   std::int64_t size = 0;
 };
 
-/// An index_array_view for reading.
-struct const_index_array_view {
-  constexpr const_index_array_view() = default;
-  constexpr const_index_array_view(const_index_pointer first, std::int64_t count) : data(first), size(count) {}
-  template <class Index>
-  constexpr const_index_array_view(array_view<Index> array) : data(array.data), size(array.size) {}
-
-  const_index_pointer data;
-  std::int64_t size = 0;
-};
+using index_array_view = basic_index_array_view<index_pointer>;
+using const_index_array_view = basic_index_array_view<const_index_pointer>;
 
 /// A matrix_view of int32 or int64.
 struct index_matrix_view {

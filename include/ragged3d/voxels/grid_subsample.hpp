@@ -68,6 +68,13 @@ status reduce_voxels(const Context& ctx, const points_view<T>& points, const fea
   return backend::reduce(ctx, job, scratch.second);
 }
 
+template <class Context, class T, class F>
+status check_subsampled(const points_view<T>& points, const features_view<F>& features,
+                        const subsample_options& options) {
+  RAGGED3D_TRY(check_point_features<Context>(points, features));
+  return check_reduction(options.of_features);
+}
+
 }  // namespace detail
 
 /// The scratch that grid_subsample() and voxelize_mean() take from the context's allocator, in either form.
@@ -88,8 +95,7 @@ status grid_subsample(const Context& ctx, const points_view<T>& points, const fe
   using namespace detail;
   voxelizer call(ctx, points, options.voxels, outputs.voxels);
   RAGGED3D_TRY(call.check());
-  RAGGED3D_TRY(check_point_features<Context>(points, features));
-  RAGGED3D_TRY(check_reduction(options.of_features));
+  RAGGED3D_TRY(check_subsampled<Context>(points, features, options));
   if (features.channels != 0) RAGGED3D_TRY(require_allocator(outputs.features, "outputs.features"));
   const auto finish = [&](const auto& voxels, const auto& scratch) -> status {
     const std::int64_t count = voxels.out.rows;
@@ -114,8 +120,7 @@ status grid_subsample_bounded(const Context& ctx, const points_view<T>& points, 
   using namespace detail;
   voxelizer call(ctx, points, options.voxels, outputs.voxels);
   RAGGED3D_TRY(call.check());
-  RAGGED3D_TRY(check_point_features<Context>(points, features));
-  RAGGED3D_TRY(check_reduction(options.of_features));
+  RAGGED3D_TRY(check_subsampled<Context>(points, features, options));
   const std::int64_t capacity = outputs.voxels.coords.rows;
   if (is_given(outputs.points)) {
     RAGGED3D_TRY(check_matrix<Context>(outputs.points, capacity, points.dims, "outputs.points",

@@ -59,4 +59,14 @@ void for_each_share(const cpu_context& ctx, std::uint32_t count, std::int64_t sh
   });
 }
 
+/// Calls work(item) for each item of a batch, in parallel. A task has about `share` rows, as far as whole items allow.
+template <class Work>
+void for_each_batch_item(const cpu_context& ctx, const std::uint32_t* starts, std::uint32_t items, std::int64_t share,
+                         const Work& work) {
+  const auto cost_before = [&](std::uint32_t item) { return std::int64_t{item} + starts[item]; };
+  for_each_share(ctx, items, share, cost_before, [&](range part) {
+    for (std::uint32_t item = part.begin; item < part.end; ++item) work(item);
+  });
+}
+
 }  // namespace ragged3d::detail

@@ -31,10 +31,8 @@ struct farthest_backend<cpu_context> {
     if (!starts_are_valid) return status_of_faults(bad_start);
 
     for (std::int64_t i = 0; i < job.samples.size; ++i) job.samples.data.store(i, -1);
-    const auto work_before = [&](std::uint32_t item) { return std::int64_t{item} + job.cloud.starts[item]; };
-    for_each_share(ctx, items, /*share=*/1024, work_before, [&](range part) {
-      for (std::uint32_t item = part.begin; item < part.end; ++item) sample_item(ctx.simd(), job, memory, item);
-    });
+    for_each_batch_item(ctx, job.cloud.starts, items, /*share=*/1024,
+                        [&](std::uint32_t item) { sample_item(ctx.simd(), job, memory, item); });
     return {};
   }
 

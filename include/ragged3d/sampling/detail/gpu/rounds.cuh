@@ -7,34 +7,14 @@
 //  3. A block samples among them for as long as the winner is above the cut. That is exact, because reaches only fall.
 
 #include <cstdint>
-#include <type_traits>
 
 #include "ragged3d/core/detail/faults.hpp"
 #include "ragged3d/core/detail/gpu/grid_team.cuh"
 #include "ragged3d/sampling/detail/gpu/contest.cuh"
 #include "ragged3d/sampling/detail/gpu/teams.cuh"
-#include "ragged3d/sampling/detail/gpu/window.cuh"
+#include "ragged3d/sampling/detail/gpu/tiles.cuh"
 
 namespace ragged3d::detail::gpu {
-
-/// What a large item carries from step to step.
-template <class T>
-struct item_round {
-  struct alignas(16) progress {
-    window<T> claims;
-    std::uint32_t taken;
-    std::uint32_t fresh;  ///< Of those, the last round's.
-    bool goes_on;
-  };
-
-  progress now;
-  std::uint32_t candidate_count;
-  claim<T> best;  ///< Its row is found only if there are no candidates.
-  typename window<T>::histogram histogram;
-  point<T> candidates[most_candidates];
-  reach_t<T> candidate_reaches[most_candidates];
-  point<T> fresh_samples[most_candidates];
-};
 
 template <class T>
 struct farthest_scratch {
@@ -54,13 +34,10 @@ struct farthest_scratch {
 template <class T>
 class farthest_sampler {
  public:
-  static constexpr std::uint32_t tile_warps = grid_team::block_threads / warp_size;
-
   struct shared_storage {
     grid_team::shared_storage team;
     contest_storage<T> winners;
-    typename window<T>::histogram histogram;
-    reach_t<T> greatest_of_warps[tile_warps];
+    tile_storage<T> tile;
   };
 
   RAGGED3D_DEVICE farthest_sampler(const farthest_job<T>& job, const farthest_scratch<T>& scratch,
@@ -90,7 +67,7 @@ class farthest_sampler {
       if (is_first && !starts_are_valid) atomicOr(flags, bad_start);
       if (!team_.any(goes_on)) return;
       for_each_tile(is_first, [&](item_round<T>& round, const progress& now, const member& own) {
-        absorb_and_count(round, now, own);
+        absorb_and_count(round, now, own, scratch_.reaches, shared_.tile);
       });
       team_.sync();
       for_each_tile(false,
@@ -101,16 +78,7 @@ class farthest_sampler {
 
  private:
   using progress = typename item_round<T>::progress;
-
-  /// A thread's point of a tile. It is out if it is not in the item.
-  struct member {
-    std::uint32_t position;
-    point<T> own;
-    reach_t<T> reach;
-    bool is_in_item;
-
-    [[nodiscard]] RAGGED3D_DEVICE claim<T> as_claim() const { return {reach, static_cast<std::uint32_t>(own.row)}; }
-  };
+  using member = tile_member<T>;
 
   [[nodiscard]] RAGGED3D_DEVICE range rows_of(std::uint32_t item) const {
     return item == own_.items.begin ? first_rows_ : job_.rows_of(item);
@@ -220,71 +188,6 @@ class farthest_sampler {
         if (rows.end > last) break;
       }
     }
-  }
-
-  /// Step 1. A lane for each sample tests it against the box of the warp's points, which few come near.
-  RAGGED3D_DEVICE void absorb_and_count(item_round<T>& round, const progress& now, member tiled) const {
-    const point<T>& own = tiled.own;
-    reach_t<T>& reach = tiled.reach;
-    const auto sample_at = [&](std::uint32_t first) {
-      return load_whole(round.fresh_samples + lesser(first + lane_id(), now.fresh - 1));
-    };
-    point<T> next = now.fresh != 0 ? sample_at(0) : point<T>{};
-    const reach_t<T> most = greatest_reach(reach);
-    const box<T> bounds = box_of_warp(own.at, reach >= 0);
-    for (std::uint32_t first = 0; most >= 0 && first < now.fresh; first += warp_size) {
-      const point<T> sample = next;
-      next = sample_at(first + warp_size);
-      const auto gap = static_cast<reach_t<T>>(least_distance(squared_norm{}, bounds, sample.at));
-      for (std::uint32_t near = ballot(first + lane_id() < now.fresh && gap <= most); near != 0; near &= near - 1) {
-        const point<T> taken = words_from_lane(sample, lowest_bit(near));
-        reach = taken.row == own.row ? out_of_reach : reach_after(reach, own.at, taken.at);
-      }
-    }
-    if (tiled.is_in_item) scratch_.reaches[tiled.position] = reach;
-
-    std::uint32_t* const counts = shared_.histogram.counts;
-    if (threadIdx.x < window<T>::bins) counts[threadIdx.x] = 0;
-    __syncthreads();
-    const std::uint32_t bin = now.claims.bin_of(tiled.as_claim());
-    if (bin < window<T>::bins) atomicAdd(counts + bin, 1U);
-    const reach_t<T> of_warp = greatest_reach(reach);
-    if (lane_id() == 0) shared_.greatest_of_warps[threadIdx.x / warp_size] = of_warp;
-    __syncthreads();
-    const reach_t<T> of_tile = greatest_reach(shared_.greatest_of_warps[lane_id() % tile_warps]);
-    if (threadIdx.x == 0) raise(round.best.reach, of_tile);
-    if (threadIdx.x < window<T>::bins && counts[threadIdx.x] != 0) {
-      atomicAdd(round.histogram.counts + threadIdx.x, counts[threadIdx.x]);
-    }
-  }
-
-  RAGGED3D_DEVICE static void raise(reach_t<T>& greatest, reach_t<T> reach) {
-    using word = std::conditional_t<sizeof(T) == 4, int, long long>;
-    atomicMax(reinterpret_cast<word*>(&greatest), static_cast<word>(reach));
-  }
-
-  RAGGED3D_DEVICE static box<T> box_of_warp(const xyz<T>& at, bool counts) {
-    const auto least = [&](T value) { return from_ordered<T>(warp_min(counts ? to_ordered(value) : ~bits_t<T>{0})); };
-    return {{least(at.x), least(at.y), least(at.z)}, {-least(-at.x), -least(-at.y), -least(-at.z)}};
-  }
-
-  /// Step 2. The order of the candidates changes no result.
-  RAGGED3D_DEVICE void nominate(item_round<T>& round, const progress& now, const member& tiled) const {
-    const auto cut = window<T>::cut_of(round.histogram);
-    if (cut.points == 0) {
-      const bool is_best = tiled.reach >= 0 && tiled.reach == round.best.reach;
-      const std::uint32_t lowest = warp_min(is_best ? tiled.as_claim().row : no_row);
-      if (lane_id() == 0 && lowest != no_row) atomicMin(&round.best.row, lowest);
-      return;
-    }
-    const std::uint32_t nominees = ballot(now.claims.bin_of(tiled.as_claim()) < cut.bins);
-    if (nominees == 0) return;
-    std::uint32_t first = 0;
-    if (lane_id() == 0) first = atomicAdd(&round.candidate_count, __popc(nominees));
-    const std::uint32_t place = from_lane(first, 0) + rank_among(nominees);
-    if (!has_lane(nominees)) return;
-    round.candidates[place] = tiled.own;
-    round.candidate_reaches[place] = tiled.reach;
   }
 
   const farthest_job<T>& job_;

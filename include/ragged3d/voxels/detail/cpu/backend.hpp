@@ -53,14 +53,9 @@ struct voxel_backend<cpu_context> {
     if (!copy_starts(job.points.batch, job.points.rows, runs.starts)) return status_of_faults(bad_point_splits);
     if (!runs.cut(ctx, job.points, job.rule)) return status_of_faults(cell_overflow);
 
-    // Tasks have equal shares of the rows and items, as far as whole items allow.
-    constexpr std::int64_t share = 8192;
-    const auto work_before = [&](std::uint32_t item) { return std::int64_t{item} + runs.starts[item]; };
-    for_each_share(ctx, job.items(), share, work_before, [&](range items) {
-      for (std::uint32_t item = items.begin; item < items.end; ++item) {
-        runs.found_counts[item] = runs.join(item);
-        found.kept_before[item] = keep_voxels(job.numbering, runs, item);
-      }
+    for_each_batch_item(ctx, runs.starts, job.items(), /*share=*/8192, [&](std::uint32_t item) {
+      runs.found_counts[item] = runs.join(item);
+      found.kept_before[item] = keep_voxels(job.numbering, runs, item);
     });
 
     voxel_totals totals{};

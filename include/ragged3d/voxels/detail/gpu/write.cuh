@@ -83,18 +83,22 @@ struct padded_sink {
     const std::uint32_t owners = ballot(at.needs_padding);
     if (at.needs_padding) owned[rank_among(owners)] = {at.voxel.voxels, at.count};
     __syncwarp();
-    const std::uint32_t row_units = known.are_vectors ? known.count : known.channels;
-    const std::uint32_t units = static_cast<std::uint32_t>(to.out.length) * row_units;
+    const std::uint32_t units = static_cast<std::uint32_t>(to.out.length) * row_units(known);
     for (std::uint32_t i = lane_id() / crew_lanes; i < __popc(owners); i += warp_size / crew_lanes) {
       const std::uint64_t first = std::uint64_t{owned[i].x} * units;
 #pragma unroll 1
-      for (std::uint32_t unit = owned[i].y * row_units + lane_id() % crew_lanes; unit < units; unit += crew_lanes) {
+      for (std::uint32_t unit = owned[i].y * row_units(known) + lane_id() % crew_lanes; unit < units;
+           unit += crew_lanes) {
         clear_unit(known, first + unit);
       }
     }
   }
 
   /// A unit is a vector, or else one element.
+  RAGGED3D_DEVICE static std::uint32_t row_units(const row_packs<F>& known) {
+    return known.are_vectors ? known.count : known.channels;
+  }
+
   RAGGED3D_DEVICE void clear_unit(const row_packs<F>& known, std::uint64_t unit) const {
     if (known.are_vectors) {
       reinterpret_cast<uint4*>(to.out.data)[unit] = {};
@@ -154,7 +158,7 @@ template <class F>
 __global__ void clear_voxels(const __grid_constant__ padded_sink<F> sink, const voxel_totals* const totals) {
   const auto capacity = static_cast<std::uint32_t>(sink.to.out.lists);
   const std::uint32_t used = min(totals->kept.voxels, capacity);
-  const std::uint64_t units = sink.to.out.length * (sink.packs.are_vectors ? sink.packs.count : sink.packs.channels);
+  const std::uint64_t units = sink.to.out.length * padded_sink<F>::row_units(sink.packs);
   const std::uint64_t end = (sink.to.clears_unused ? capacity : used) * units;
   for (std::uint64_t unit = (sink.writes_padding ? used : 0) * units + thread_number(); unit < end;
        unit += gridDim.x * blockDim.x) {
