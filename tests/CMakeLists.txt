@@ -27,9 +27,12 @@ function(add_run name backend)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-add_backend(cpu support/cpu_backend.cpp core/allocators.cpp core/executors.cpp core/status.cpp neighbors/cpu_only.cpp
+add_library(ragged3d_cpu_backend OBJECT support/cpu_backend.cpp)
+target_link_libraries(ragged3d_cpu_backend PUBLIC ragged3d_test_support)
+
+add_backend(cpu core/allocators.cpp core/executors.cpp core/status.cpp neighbors/cpu_only.cpp
             voxels/cpu_only.cpp interop/eigen.cpp interop/executors.cpp)
-target_link_libraries(ragged3d-tests-cpu PRIVATE Eigen3::Eigen)
+target_link_libraries(ragged3d-tests-cpu PRIVATE ragged3d_cpu_backend Eigen3::Eigen)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(ragged3d-tests-cpu PRIVATE OpenMP::OpenMP_CXX)
 endif()
@@ -79,8 +82,8 @@ if(with_cuda)
 endif()
 
 if(RAGGED3D_BUILD_EXAMPLES)
-  add_executable(ragged3d-tests-examples support/cpu_backend.cpp examples/npy.cpp examples/run.cpp)
-  target_link_libraries(ragged3d-tests-examples PRIVATE ragged3d_test_support)
+  add_executable(ragged3d-tests-examples examples/npy.cpp examples/run.cpp)
+  target_link_libraries(ragged3d-tests-examples PRIVATE ragged3d_cpu_backend ragged3d_test_support)
   add_dependencies(ragged3d-tests-examples ragged3d-run)
   add_run(examples examples)
   set_tests_properties(examples PROPERTIES ENVIRONMENT RAGGED3D_RUN=$<TARGET_FILE:ragged3d-run>)

@@ -30,6 +30,9 @@ start huge "$tests" "[huge]"
 start fast-math "$bin/ragged3d-tests-cuda-fast-math" "~[denormals]~[.]"
 start fast-math-scans "$bin/ragged3d-tests-cuda-fast-math" "[scans]"
 start pillars "$bin/ragged3d-pillars"
+export RAGGED3D_RUN
+RAGGED3D_RUN=$(realpath "$bin/ragged3d-run")
+start run "$bin/ragged3d-tests-examples" "[gpu]"
 start wrong-gpu "$bin/ragged3d-tests-wrong-gpu"
 wait
 
@@ -37,6 +40,7 @@ wait
 sanitize=(compute-sanitizer --error-exitcode 1 --report-api-errors no)
 start memcheck "${sanitize[@]}" --tool memcheck "$tests"
 start racecheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool racecheck "$tests" "[property],[kernels]"
+start run-memcheck "${sanitize[@]}" --target-processes all --tool memcheck "$bin/ragged3d-tests-examples" "[gpu]"
 for tool in memcheck racecheck; do
   start "pillars-$tool" "${sanitize[@]}" --tool "$tool" "$bin/ragged3d-pillars"
 done

@@ -5,6 +5,7 @@
 
 #include "examples/files.hpp"
 #include "support/npy.hpp"
+#include "support/random_clouds.hpp"
 
 using namespace testing;
 
@@ -80,6 +81,28 @@ TEST_CASE("fps writes a row of packed indices for each item") {
   const shell user;
   REQUIRE(user.run("fps --points points.npy --splits splits.npy --samples 3 --out out"));
   CHECK(user.load<std::int32_t>("indices", "(2, 3)") == std::vector<std::int32_t>{0, 1, -1, 2, 3, -1});
+}
+
+TEST_CASE("every command writes on CUDA the files that it writes on the CPU", "[.][gpu]") {
+  const shell user;
+  dice random(1);
+  const cloud<float> scene = random_cloud<float>(random, spread::clusters, {3000, 0, 500});
+  user.save("p.npy", {scene.rows(), 3}, scene.values);
+  user.save("s.npy", {4}, scene.splits);
+  const std::pair<std::string, std::vector<std::string>> commands[] = {
+      {"knn --k 5", {"indices", "distances"}},
+      {"radius --radius 0.02", {"row_splits"}},
+      {"voxelize --voxel-size 0.1,0.1,0.1 --max-points 4", {"voxels", "coords", "counts", "row_splits"}},
+      {"fps --samples 600", {"indices"}}};
+  for (const auto& [command, files] : commands) {
+    INFO(command);
+    REQUIRE(user.run(command + " --points p.npy --splits s.npy --out cpu"));
+    REQUIRE(user.run(command + " --points p.npy --splits s.npy --out cuda --device cuda"));
+    for (const std::string& file : files) {
+      CHECK((examples::read_bytes(user / ("cuda/" + file + ".npy")) ==
+             examples::read_bytes(user / ("cpu/" + file + ".npy"))));
+    }
+  }
 }
 
 TEST_CASE("a KITTI scan is read as x, y, z, reflectance") {
