@@ -26,7 +26,8 @@ constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--querie
        ragged3d-run voxelize --points P --voxel-size X,Y,Z [--range X0,Y0,Z0,X1,Y1,Z1] --max-points N
                            [--max-voxels N] --out DIR
        ragged3d-run fps    --points P --samples M --out DIR
-All take [--splits S] [--device cpu|cuda] [--threads N] [--repeat N], and the searches [--query-splits S].
+       ragged3d-run interpolate --points P --features F [--queries Q] --out DIR
+All take [--splits S] [--device cpu|cuda] [--threads N] [--repeat N], and those with queries [--query-splits S].
 Points are .npy (float32 or float64) or KITTI .bin. Results are written as DIR/NAME.npy.
 )";
 
@@ -87,7 +88,7 @@ void run_job(const arguments& given, const Job& job) {
   if (failure) examples::reject_file(out, "cannot make the output directory: " + failure.message());
   for (const auto& [name, array] : found.arrays) {
     const std::filesystem::path path = out / (name + ".npy");
-    for (const char* input : {"points", "queries", "splits", "query-splits"}) {
+    for (const char* input : {"points", "queries", "features", "splits", "query-splits"}) {
       if (given.has(input) && std::filesystem::equivalent(path, given.text(input), failure)) {
         examples::reject_file(path, std::string("an output would overwrite --") + input + "; choose another --out");
       }
@@ -188,6 +189,29 @@ void run_fps(const arguments& given) {
   });
 }
 
+void run_interpolate(const arguments& given) {
+  const std::string file = given.text("features");
+  run_job(given, [&](auto operators, const examples::settings& how, const auto& points) {
+    const auto own_queries = read_queries(given, points);
+    const auto& queries = own_queries ? *own_queries : points;
+    const examples::npy_array features = examples::read_npy(file);
+    if (features.shape.size() != 2 || features.shape[0] != points.rows()) {
+      examples::reject_file(file, "features must have the shape (" + std::to_string(points.rows()) +
+                                      ", C), a row for each point, not " + features.shape_text());
+    }
+    const auto interpolate = [&](const auto& values) {
+      auto found = operators.interpolate(how, points, queries, values, features.shape[1]);
+      results all{{}, found.spent.milliseconds};
+      all.arrays.emplace_back("features",
+                              examples::npy_array{{queries.rows(), features.shape[1]}, std::move(found.features)});
+      return all;
+    };
+    if (const auto* values = std::get_if<std::vector<float>>(&features.values)) return interpolate(*values);
+    if (const auto* values = std::get_if<std::vector<double>>(&features.values)) return interpolate(*values);
+    examples::reject_file(file, "features must be float32 or float64, not " + features.type_name());
+  });
+}
+
 void run(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto asks_for_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
@@ -201,8 +225,10 @@ void run(int argc, char** argv) {
     run_voxelize(read_arguments(argc, argv, {"voxel-size", "range", "max-points", "max-voxels"}, {}));
   } else if (!words.empty() && words[0] == "fps") {
     run_fps(read_arguments(argc, argv, {"samples"}, {}));
+  } else if (!words.empty() && words[0] == "interpolate") {
+    run_interpolate(read_arguments(argc, argv, {"features", "queries", "query-splits"}, {}));
   } else {
-    throw std::runtime_error("the command must be knn, radius, voxelize or fps; see --help");
+    throw std::runtime_error("the command must be knn, radius, voxelize, fps or interpolate; see --help");
   }
 }
 

@@ -13,7 +13,8 @@ target_link_libraries(ragged3d_test_support PUBLIC Catch2::Catch2 ragged3d::ragg
 add_library(ragged3d_operator_tests OBJECT neighbors/arguments.cpp neighbors/hard_inputs.cpp neighbors/index.cpp
             neighbors/knn.cpp neighbors/memory.cpp neighbors/radius_search.cpp neighbors/scans.cpp
             voxels/arguments.cpp voxels/hard_inputs.cpp voxels/memory.cpp voxels/pooling.cpp voxels/scans.cpp
-            voxels/voxelize.cpp sampling/farthest_point_sample.cpp)
+            voxels/voxelize.cpp sampling/farthest_point_sample.cpp sampling/interpolate.cpp sampling/mixing.cpp
+            sampling/mixing_arguments.cpp neighbors/ball_query.cpp neighbors/invert_neighbors.cpp)
 target_link_libraries(ragged3d_operator_tests PUBLIC ragged3d_test_support)
 
 function(add_backend name)

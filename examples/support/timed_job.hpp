@@ -75,8 +75,10 @@ class timed_job {
   template <class T>
   ragged3d::points_view<T> hold(const cloud<T>& source) {
     const auto items = static_cast<std::int64_t>(source.splits.size()) - 1;
-    return {hold(source.values), source.rows(), source.dims, source.columns,
-            source.splits.empty() ? ragged3d::batch_view{} : Device::splits(hold(source.splits), items)};
+    ragged3d::points_view<T> held{hold(source.values), source.rows(), source.dims, source.columns};
+    if (items >= 0)
+      held.batch = source.is_dense ? ragged3d::equal_items(items) : Device::splits(hold(source.splits), items);
+    return held;
   }
 
   /// Times call(context) with an arena of workspace_size(context). Errors are thrown.

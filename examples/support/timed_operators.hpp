@@ -32,6 +32,12 @@ struct samples {
   std::vector<std::int32_t> indices;
 };
 
+template <class F>
+struct interpolated {
+  cost spent;
+  std::vector<F> features;
+};
+
 template <class Device, class T>
 struct timed_operators {
   /// For a cloud against itself, pass the same object twice.
@@ -45,6 +51,12 @@ struct timed_operators {
                                       const ragged3d::voxel_options& options);
 
   static samples farthest_point_sample(const settings& how, const cloud<T>& points, std::int64_t per_item);
+
+  /// three_nn, inverse-distance weights and three_interpolate, of `channels` features for each point.
+  static interpolated<float> interpolate(const settings& how, const cloud<T>& points, const cloud<T>& queries,
+                                         const std::vector<float>& features, std::int64_t channels);
+  static interpolated<double> interpolate(const settings& how, const cloud<T>& points, const cloud<T>& queries,
+                                          const std::vector<double>& features, std::int64_t channels);
 };
 
 /// Calls run(the timed_operators for T on the device that `how` names).

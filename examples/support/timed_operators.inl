@@ -1,5 +1,6 @@
 // The definitions of timed_operators, for any Device.
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "support/timed_job.hpp"
@@ -75,6 +76,49 @@ samples timed_operators<Device, T>::farthest_point_sample(const settings& how, c
   const cost spent = job.time([&](const auto& ctx) { return ragged3d::farthest_point_sample_workspace_size(ctx, in); },
                               [&](const auto& ctx) { return ragged3d::farthest_point_sample(ctx, in, {}, outputs); });
   return {spent, indices.to_host()};
+}
+
+template <class Device, class T, class F>
+interpolated<F> timed_interpolation(const settings& how, const cloud<T>& points, const cloud<T>& queries,
+                                    const std::vector<F>& features, std::int64_t channels) {
+  timed_job<Device> job(how);
+  const ragged3d::points_view<T> known = job.hold(points);
+  const ragged3d::points_view<T> unknown = &queries == &points ? known : job.hold(queries);
+  const ragged3d::features_view<F> of_known{job.hold(features), known.rows, channels};
+  const std::int64_t rows = unknown.rows;
+  const ragged3d::knn_outputs<T> nearest{{job.template make_array<std::int32_t>(3 * rows).data(), rows, 3},
+                                         {job.template make_array<T>(3 * rows).data(), rows, 3}};
+  const ragged3d::neighbors_view listed{nearest.indices.data, rows, 3};
+  const ragged3d::matrix_view<F> weights{job.template make_array<F>(3 * rows).data(), rows, 3};
+  auto& of_unknown = job.template make_array<F>(rows * channels);
+  const cost spent = job.time(
+      [&](const auto& ctx) {
+        return std::max(ragged3d::three_nn_workspace_size(ctx, known, unknown),
+                        ragged3d::three_interpolate_workspace_size(ctx, of_known, listed));
+      },
+      [&](const auto& ctx) {
+        ragged3d::three_nn(ctx, known, unknown, ragged3d::index_origin::packed, nearest).throw_if_error();
+        ragged3d::inverse_distance_weights(ctx, listed, nearest.distances, ragged3d::distance_form::squared, weights)
+            .throw_if_error();
+        return ragged3d::three_interpolate(ctx, of_known, listed, {weights.data, rows, 3},
+                                           {of_unknown.data(), rows, channels});
+      });
+  return {spent, of_unknown.to_host()};
+}
+
+template <class Device, class T>
+interpolated<float> timed_operators<Device, T>::interpolate(const settings& how, const cloud<T>& points,
+                                                            const cloud<T>& queries, const std::vector<float>& features,
+                                                            std::int64_t channels) {
+  return timed_interpolation<Device>(how, points, queries, features, channels);
+}
+
+template <class Device, class T>
+interpolated<double> timed_operators<Device, T>::interpolate(const settings& how, const cloud<T>& points,
+                                                             const cloud<T>& queries,
+                                                             const std::vector<double>& features,
+                                                             std::int64_t channels) {
+  return timed_interpolation<Device>(how, points, queries, features, channels);
 }
 
 }  // namespace examples

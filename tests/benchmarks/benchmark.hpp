@@ -35,8 +35,9 @@ struct job {
 
 std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu);
 
-/// `python` is an interpreter that has mmcv and fpsample, or empty.
+/// `python` is an interpreter that has the Python peers, or empty.
 std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 std::vector<job> sampling_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
+std::vector<job> pointnet_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 
 }  // namespace benchmark

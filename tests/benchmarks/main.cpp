@@ -16,7 +16,7 @@ constexpr const char* usage =
                           [--threads N] [--simd portable|avx2|avx512] [--repeat N] [--no-peers] [--python PATH]
 Runs the jobs whose names contain --only and do not contain --skip, on the CPU and on the GPU if there is one.
 DIR holds NAME.points.npy and NAME.splits.npy for each cloud. Without it, clouds of about those sizes are generated.
-PATH is a Python interpreter with mmcv and fpsample, which then join the peers on the CPU.
+PATH is a Python interpreter, whose packages then join the peers: see docs/performance.md.
 )";
 
 /// Peers fuse multiplies and adds, so a distance may differ by rounding, and a rare point on a radius may change sides.
@@ -40,7 +40,7 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
   bool all_agree = true;
   std::vector<benchmark::job> jobs = benchmark::search_jobs(clouds, how.on_gpu);
   const std::string python = given.has("python") ? given.text("python") : "";
-  for (const auto family : {benchmark::voxel_jobs, benchmark::sampling_jobs}) {
+  for (const auto family : {benchmark::voxel_jobs, benchmark::sampling_jobs, benchmark::pointnet_jobs}) {
     for (benchmark::job& job : family(clouds, how.on_gpu, python)) jobs.push_back(std::move(job));
   }
   for (benchmark::job& job : jobs) {

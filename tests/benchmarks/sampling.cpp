@@ -19,11 +19,17 @@ std::vector<job> sampling_jobs(cloud_library& clouds, bool on_gpu, const std::st
       return measurement{found.spent, {found.indices.begin(), found.indices.begin() + std::min(samples, compared)}};
     };
     job& added = jobs.emplace_back(job{name + suffix, ours, {}, clean.empty() ? "" : clean + suffix});
-    if (on_gpu || python.empty() || !clean.empty()) return;
-    const auto fpsample = [&clouds, name, samples, python](const examples::settings& how) {
-      return time_in_python(python, "time_fpsample.py", how, clouds[name], {static_cast<double>(samples), compared});
+    if (!clean.empty()) return;
+    const auto add_peer = [&](const char* package, const char* script, double variant) {
+      if (!has_package(python, package)) return;
+      const auto theirs = [&clouds, name, samples, python, script, variant](const examples::settings& how) {
+        return time_in_python(python, script, how, clouds[name], {static_cast<double>(samples), compared, variant});
+      };
+      added.peers.push_back({package, theirs, 0});
     };
-    added.peers.push_back({"fpsample", fpsample, 0});
+    if (!on_gpu) add_peer("fpsample", "time_fpsample.py", 0);
+    add_peer("torch_quickfps", "time_torch_fps.py", 0);
+    if (on_gpu) add_peer("torchbvh", "time_torch_fps.py", 1);
   };
   add("objects", 512);
   add("crops", 4096);

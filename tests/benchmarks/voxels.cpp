@@ -72,7 +72,7 @@ class voxel_list {
     };
     job& added = jobs.emplace_back(job{points + suffix, bind(run, columns), {}, clean.empty() ? "" : clean + suffix});
     if (!clean.empty() || columns != 4) return;
-    if (form == "hard" && !on_gpu_ && !python_.empty()) {
+    if (form == "hard" && !on_gpu_ && has_package(python_, "mmcv")) {
       const auto mmcv = [python = python_](const auto&... arguments) {
         return mmcv_hard_voxelize(python, arguments...);
       };

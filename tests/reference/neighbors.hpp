@@ -73,4 +73,19 @@ neighbor_list<T> neighbors_of(const examples::cloud<T>& points, const examples::
   return {found.begin(), kept};
 }
 
+/// The packed rows of ball query, with no padding.
+template <class T>
+std::vector<std::int64_t> ball_of(const examples::cloud<T>& points, const examples::cloud<T>& queries,
+                                  std::int64_t query, T radius, T min_radius, std::int64_t most) {
+  const volatile T outer = radius * radius;
+  const volatile T inner = min_radius * min_radius;
+  std::vector<std::int64_t> rows;
+  for (const auto& [apart, row] : neighbors_of<T>(points, queries, query, {ragged3d::metric::l2, radius})) {
+    if (apart < outer && (apart == 0 || apart >= inner)) rows.push_back(row);
+  }
+  std::sort(rows.begin(), rows.end());
+  rows.resize(std::min(most, static_cast<std::int64_t>(rows.size())));
+  return rows;
+}
+
 }  // namespace reference

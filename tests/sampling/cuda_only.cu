@@ -1,9 +1,9 @@
-#include <ragged3d/core/allocators.cuh>
-#include <ragged3d/sampling/farthest_point_sample.cuh>
+#include <ragged3d/ragged3d.cuh>
 
 #include "reference/sampling.hpp"
 #include "support/calls.hpp"
 #include "support/cuda_backend.cuh"
+#include "support/mixing.hpp"
 
 using namespace testing;
 
@@ -23,4 +23,24 @@ TEST_CASE("one captured graph samples frames of any size", "[graph]") {
     REQUIRE_OK(ctx.check());
     CHECK((indices.read() == reference::farthest_rows(frame, 0, size, samples, -1)));
   }
+}
+
+TEST_CASE("features in fp16 and bf16 equal the oracle to their rounding", "[property]") {
+  const int seed = GENERATE(range(0, seed_count() / 2));
+  CAPTURE(seed);
+  dice random(seed);
+  if (seed % 2 == 0) return check_random_mixing<channels_last<__half>, std::int32_t>(random, 0x1p-11);
+  check_random_mixing<channels_first<__nv_bfloat16>, std::int32_t>(random, 0x1p-8);
+}
+
+TEST_CASE("halves are summed in float, by every way of reading their sources", "[kernels]") {
+  constexpr std::int64_t many = 6912;
+  mixing_scene<channels_last<__half>> ones({{0, 1}, {0, 1}, 1, many, 1, longs(many, 0), doubles(many, 1)});
+  CHECK(ones.interpolate({1}) == doubles{many});
+  CHECK(ones.interpolate_backward({1}) == doubles{many});
+
+  dice random(1);
+  mixing_scene<channels_first<__nv_bfloat16>> world(random_case(random, {15'000}, {GENERATE(100, 4000)}, 3, 21));
+  world.check_interpolation(random, 0x1p-8);
+  world.check_grouping(random, 0x1p-8);
 }

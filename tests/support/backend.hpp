@@ -41,7 +41,23 @@ struct library {
   [[nodiscard]] std::size_t knn_workspace_size(const target& cloud, const points& queries) const;
   [[nodiscard]] std::size_t radius_search_workspace_size(const target& cloud, const points& queries) const;
   [[nodiscard]] std::size_t farthest_point_sample_workspace_size(const points& cloud) const;
+  [[nodiscard]] std::size_t ball_query_workspace_size(const target& cloud, const points& queries) const;
+  [[nodiscard]] std::size_t three_nn_workspace_size(const target& known, const points& unknown) const;
+  [[nodiscard]] std::size_t invert_neighbors_workspace_size(const ragged3d::segments_view& lists,
+                                                            std::int64_t count) const;
 
+  ragged3d::status ball_query(const target& cloud, const points& queries, const ragged3d::ball_options& options,
+                              const ragged3d::ball_outputs& outputs) const;
+  ragged3d::status three_nn(const target& known, const points& unknown, ragged3d::index_origin origin,
+                            const ragged3d::knn_outputs<T>& outputs) const;
+  ragged3d::status inverse_distance_weights(const ragged3d::neighbors_view& neighbors,
+                                            const ragged3d::matrix_view<T>& distances, ragged3d::distance_form form,
+                                            const ragged3d::matrix_view<T>& weights) const;
+  ragged3d::status invert_neighbors(const ragged3d::segments_view& lists,
+                                    const ragged3d::inverted_outputs& outputs) const;
+  ragged3d::status invert_neighbors(const ragged3d::segments_view& lists, const ragged3d::features_view<T>& attributes,
+                                    const ragged3d::inverted_outputs& outputs,
+                                    const ragged3d::matrix_view<T>& carried) const;
   ragged3d::status farthest_point_sample(const points& cloud, const ragged3d::farthest_options& options,
                                          const ragged3d::sample_outputs& outputs) const;
   ragged3d::status build_index(const points& cloud, void* block, std::size_t bytes,
@@ -107,6 +123,34 @@ struct voxel_library {
                                        const ragged3d::matrix_view<T>& grad_values) const;
   ragged3d::status ragged_to_dense(const features& values, const ragged3d::segments_view& segments, T fill,
                                    const ragged3d::padded_view<T>& dense) const;
+};
+
+/// As library, for interpolation and grouping in the layout of `Features`.
+template <class Features>
+struct mixing_library {
+  using neighbors = ragged3d::neighbors_view;
+  using output = ragged3d::detail::output_of<Features>;
+  using weight = ragged3d::detail::weight_of<Features>;
+
+  scratch_source& scratch;
+
+  [[nodiscard]] std::size_t three_interpolate_workspace_size(const Features& features, const neighbors& listed) const;
+  [[nodiscard]] std::size_t three_interpolate_backward_workspace_size(const Features& features,
+                                                                      const neighbors& listed) const;
+  [[nodiscard]] std::size_t group_workspace_size(const Features& features, const neighbors& listed) const;
+  [[nodiscard]] std::size_t group_backward_workspace_size(const Features& features, const neighbors& listed) const;
+
+  ragged3d::status three_interpolate(const Features& features, const neighbors& listed,
+                                     const ragged3d::matrix_view<const weight>& weights, const output& out) const;
+  ragged3d::status three_interpolate_backward(const Features& gradient, const neighbors& listed,
+                                              const ragged3d::matrix_view<const weight>& weights,
+                                              const output& out) const;
+  ragged3d::status three_interpolate_weights_backward(const Features& gradient, const Features& features,
+                                                      const neighbors& listed,
+                                                      const ragged3d::matrix_view<weight>& out) const;
+  /// These call gather() and its gradient where k is 1.
+  ragged3d::status group(const Features& features, const neighbors& listed, const output& out) const;
+  ragged3d::status group_backward(const Features& gradient, const neighbors& listed, const output& out) const;
 };
 
 }  // namespace testing

@@ -40,4 +40,5 @@ void copy_bytes(void* to, const void* from, std::size_t bytes) {
 }  // namespace testing
 
 #include "support/library.inl"
+#include "support/mixing_library.inl"
 #include "support/voxel_library.inl"

@@ -57,4 +57,8 @@ ragged3d::status finish(scratch_source& scratch, ragged3d::status result) {
 }  // namespace testing
 
 #include "support/library.inl"
+#include "support/mixing_library.inl"
 #include "support/voxel_library.inl"
+
+template struct testing::mixing_library<ragged3d::features_view<__half>>;
+template struct testing::mixing_library<ragged3d::channels_first_view<const __nv_bfloat16>>;

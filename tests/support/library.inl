@@ -62,6 +62,58 @@ ragged3d::status library<T>::farthest_point_sample(const points& cloud, const ra
   return finish(scratch, ragged3d::farthest_point_sample(make_context(scratch), cloud, options, outputs));
 }
 
+template <class T>
+std::size_t library<T>::ball_query_workspace_size(const target& cloud, const points& queries) const {
+  return ragged3d::ball_query_workspace_size(make_context(scratch), cloud, queries);
+}
+
+template <class T>
+std::size_t library<T>::three_nn_workspace_size(const target& known, const points& unknown) const {
+  return ragged3d::three_nn_workspace_size(make_context(scratch), known, unknown);
+}
+
+template <class T>
+std::size_t library<T>::invert_neighbors_workspace_size(const ragged3d::segments_view& lists,
+                                                        std::int64_t count) const {
+  return ragged3d::invert_neighbors_workspace_size(make_context(scratch), lists, count);
+}
+
+template <class T>
+ragged3d::status library<T>::ball_query(const target& cloud, const points& queries,
+                                        const ragged3d::ball_options& options,
+                                        const ragged3d::ball_outputs& outputs) const {
+  return finish(scratch, ragged3d::ball_query(make_context(scratch), cloud, queries, options, outputs));
+}
+
+template <class T>
+ragged3d::status library<T>::three_nn(const target& known, const points& unknown, ragged3d::index_origin origin,
+                                      const ragged3d::knn_outputs<T>& outputs) const {
+  return finish(scratch, ragged3d::three_nn(make_context(scratch), known, unknown, origin, outputs));
+}
+
+template <class T>
+ragged3d::status library<T>::inverse_distance_weights(const ragged3d::neighbors_view& neighbors,
+                                                      const ragged3d::matrix_view<T>& distances,
+                                                      ragged3d::distance_form form,
+                                                      const ragged3d::matrix_view<T>& weights) const {
+  return finish(scratch,
+                ragged3d::inverse_distance_weights(make_context(scratch), neighbors, distances, form, weights));
+}
+
+template <class T>
+ragged3d::status library<T>::invert_neighbors(const ragged3d::segments_view& lists,
+                                              const ragged3d::inverted_outputs& outputs) const {
+  return finish(scratch, ragged3d::invert_neighbors(make_context(scratch), lists, outputs));
+}
+
+template <class T>
+ragged3d::status library<T>::invert_neighbors(const ragged3d::segments_view& lists,
+                                              const ragged3d::features_view<T>& attributes,
+                                              const ragged3d::inverted_outputs& outputs,
+                                              const ragged3d::matrix_view<T>& carried) const {
+  return finish(scratch, ragged3d::invert_neighbors(make_context(scratch), lists, attributes, outputs, carried));
+}
+
 template struct library<float>;
 template struct library<double>;
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "ragged3d/core/detail/config.hpp"
 
@@ -45,7 +46,7 @@ class const_index_pointer {
   constexpr const_index_pointer(std::nullptr_t) {}
   constexpr const_index_pointer(const std::int32_t* data) : narrow_(data) {}
   constexpr const_index_pointer(const std::int64_t* data) : wide_(data) {}
-  const_index_pointer(index_pointer data) : narrow_(data.as_int32()), wide_(data.as_int64()) {}
+  RAGGED3D_HOST_DEVICE const_index_pointer(index_pointer data) : narrow_(data.as_int32()), wide_(data.as_int64()) {}
 
   [[nodiscard]] RAGGED3D_HOST_DEVICE const void* address() const {
     return wide_ != nullptr ? static_cast<const void*>(wide_) : static_cast<const void*>(narrow_);
@@ -166,6 +167,19 @@ struct features_view {
   std::int64_t stride = channels;
 };
 
+/// Features of a dense batch as a contiguous (items, channels, rows) array. T is const where a call only reads them.
+template <class T>
+struct channels_first_view {
+  T* data = nullptr;
+  std::int64_t items = 0;
+  std::int64_t channels = 0;
+  std::int64_t rows = 0;
+};
+
+/// The type of the weights that go with features of type F, and in which those are summed.
+template <class F>
+using weight_t = std::conditional_t<sizeof(F) == 8, double, float>;
+
 /// Lists of rows.
 struct segments_view {
   /// `divides` cuts the rows themselves into the lists, as it would cut points into batch items.
@@ -180,10 +194,24 @@ struct segments_view {
   bool has_rows = false;
 };
 
-/// What an index in an output counts from.
+/// What an index counts from.
 enum class index_origin {
   packed,  ///< The first row of the whole array.
   item,    ///< The first row of its batch item.
+};
+
+/// A (rows, k) matrix of indices into other rows, the *sources*, as knn(), ball_query() and sampling give them. Each is
+/// -1 for none, or a source of its own batch item.
+///
+/// Channels-first features imply both batches. Otherwise they are needed only for index_origin::item, or to leave rows
+/// past the last split unread.
+struct neighbors_view {
+  const_index_pointer data;
+  std::int64_t rows = 0;
+  std::int64_t k = 1;
+  index_origin origin = index_origin::packed;
+  batch_view batch = {};         ///< Divides the rows.
+  batch_view source_batch = {};  ///< Divides the sources, into as many items.
 };
 
 }  // namespace ragged3d

@@ -1,4 +1,4 @@
-"""What a script needs to time a peer for ragged3d-benchmark, which runs it as: SCRIPT FOLDER THREADS REPEATS."""
+"""What a script needs to time a peer. ragged3d-benchmark runs it as: SCRIPT FOLDER THREADS REPEATS DEVICE."""
 
 import statistics
 import sys
@@ -13,7 +13,8 @@ import numpy as np
 class Job:
     def __init__(self) -> None:
         self.folder = Path(sys.argv[1])
-        self.threads, self.repeats = map(int, sys.argv[2:])
+        self.threads, self.repeats = map(int, sys.argv[2:4])
+        self.device = sys.argv[4]
         points = np.load(self.folder / "points.npy")
         self.items = [points[begin:end] for begin, end in pairwise(np.load(self.folder / "splits.npy"))]
         self.parameters: list[float] = np.load(self.folder / "parameters.npy").tolist()

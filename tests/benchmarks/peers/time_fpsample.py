@@ -11,7 +11,7 @@ from python_peer import Job
 
 def main() -> None:
     job = Job()
-    samples, compared = map(int, job.parameters)
+    samples, compared = map(int, job.parameters[:2])
 
     def sample(height: int) -> None:
         for item in job.items:

@@ -83,6 +83,11 @@ RAGGED3D_HOST_DEVICE constexpr T divide_up(T value, non_deduced<T> divisor) {
   return (value + divisor - 1) / divisor;
 }
 
+template <class T>
+RAGGED3D_HOST_DEVICE constexpr T round_up(T value, non_deduced<T> multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
 // One correctly rounded step each, never fused with the next. The SIMD layer has the same functions for vectors.
 
 template <class T>
@@ -120,6 +125,16 @@ RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T divide(T a, T b) {
   // The divisor seems to depend on the dividend, so that no reciprocal of it can serve several divisions.
   asm("" : RAGGED3D_REAL_OPERAND(a), RAGGED3D_REAL_OPERAND(b));
   return opaque(a / b);
+#endif
+}
+
+template <class T>
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T square_root(T a) {
+#ifdef __CUDA_ARCH__
+  return sizeof(T) == 4 ? T(__fsqrt_rn(float(a))) : T(__dsqrt_rn(a));
+#else
+  // Fast-math flags estimate the root of a float, but not of a double, which rounds to the same float.
+  return opaque(static_cast<T>(opaque(std::sqrt(opaque(static_cast<double>(a))))));
 #endif
 }
 

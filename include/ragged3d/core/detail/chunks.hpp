@@ -14,7 +14,31 @@ struct alignas(8) range {
   std::uint32_t end;
 
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t size() const { return end - begin; }
+  [[nodiscard]] RAGGED3D_HOST_DEVICE bool holds(std::uint32_t i) const { return i - begin < size(); }
 };
+
+/// For splits that nobody has checked yet: the rows of `item`, or none if they fall or overrun.
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE range rows_of_item(const batch_view& batch, std::uint32_t rows,
+                                                        std::uint32_t item) {
+  if (item >= batch.items()) return {0, 0};
+  const range found{item_start(batch, rows, item), item_start(batch, rows, item + 1)};
+  return found.begin <= found.end && found.end <= rows ? found : range{0, 0};
+}
+
+struct item_rows {
+  std::uint32_t item;
+  range rows;
+};
+
+/// The only item that can hold `row`, which must be below `rows`. Its splits need not have been checked.
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE item_rows item_holding(const batch_view& batch, std::uint32_t rows,
+                                                            std::uint32_t row) {
+  const auto items = static_cast<std::uint32_t>(batch.items());
+  const std::uint32_t item = batch.has_splits()
+                                 ? last_that(items, [&](std::uint32_t i) { return batch.splits()[i] <= row; })
+                                 : row / (rows / items);
+  return {item, rows_of_item(batch, rows, item)};
+}
 
 /// A range cut into consecutive pieces of `chunk_size`, one task each. The last may be shorter.
 struct chunks {

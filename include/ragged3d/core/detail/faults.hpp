@@ -21,6 +21,9 @@ enum fault : std::uint32_t {
   bad_point_voxel = 1U << 8U,
   bad_sample_splits = 1U << 9U,
   bad_start = 1U << 10U,
+  bad_neighbor_splits = 1U << 11U,
+  bad_source_splits = 1U << 12U,
+  bad_neighbor = 1U << 13U,
 };
 
 /// The status of the gravest fault in `faults`.
@@ -34,6 +37,9 @@ inline status status_of_faults(std::uint32_t faults) {
                   {bad_query_splits, "queries", splits_rule},
                   {bad_segment_splits, "segments", splits_rule},
                   {bad_sample_splits, "outputs.batch", splits_rule},
+                  {bad_neighbor_splits, "neighbors", splits_rule},
+                  {bad_source_splits, "neighbors.source_batch", splits_rule},
+                  {bad_neighbor, "neighbors", "an index is out of range: each must be -1 or a row of its batch item"},
                   {bad_start, "options.starts", "every start must be -1 or a row of its batch item"},
                   {bad_radius, "radius", "every radius must be above 0"},
                   {cell_overflow, "points", "a point's cell does not fit int32; give a range or a larger voxel size"},

@@ -113,9 +113,8 @@ status check_padded(const padded_view<T>& padded, std::int64_t lists, std::int64
   return check_memory<Context>(padded.data, lists * length * channels, argument);
 }
 
-inline status check_origin(index_origin origin) {
-  return require(origin == index_origin::packed || origin == index_origin::item, "options.origin",
-                 "it must be packed or item");
+inline status check_origin(index_origin origin, const char* argument = "options.origin") {
+  return require(origin == index_origin::packed || origin == index_origin::item, argument, "it must be packed or item");
 }
 
 inline status check_reduction(reduction kind) {

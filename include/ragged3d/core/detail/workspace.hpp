@@ -79,4 +79,12 @@ status with_scratch(const allocator_ref& allocator, const Layout& layout, const 
   return work(layout(memory));
 }
 
+/// As with_scratch(), but it makes no request for a layout that is empty.
+template <class Layout, class Work>
+status with_any_scratch(const allocator_ref& allocator, const Layout& layout, const Work& work) {
+  carver counter;
+  const auto unbacked = layout(counter);
+  return counter.bytes() == carver().bytes() ? work(unbacked) : with_scratch(allocator, layout, work);
+}
+
 }  // namespace ragged3d::detail

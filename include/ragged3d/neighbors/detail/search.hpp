@@ -18,6 +18,11 @@ namespace ragged3d::detail {
 template <class Context>
 struct search_backend;
 
+/// For a search that needs nothing beside the index and the sorted queries.
+struct no_search_scratch {
+  static no_search_scratch carve(carver& /*memory*/, std::int64_t /*queries*/) { return {}; }
+};
+
 /// Sorts `source` into index.cloud, and builds the nodes over it unless index.roots is null, as for queries.
 template <class T, class Scratch>
 struct build_job {

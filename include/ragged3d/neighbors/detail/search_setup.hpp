@@ -37,9 +37,8 @@ status check_radius(double radius, const char* argument) {
   return require(is_positive(static_cast<T>(radius)), argument, "it must be above 0");
 }
 
-template <class Context, class T, class Options>
-status check_search(const Context& ctx, const search_target<T>& target, const points_view<T>& queries,
-                    const Options& options) {
+template <class Context, class T>
+status check_clouds(const Context& ctx, const search_target<T>& target, const points_view<T>& queries) {
   RAGGED3D_TRY(memory_checks<Context>::context(ctx));
   if (target.index != nullptr) {
     RAGGED3D_TRY(require(index_access::tree_of(*target.index).roots != nullptr, "index", "it has not been built"));
@@ -50,8 +49,14 @@ status check_search(const Context& ctx, const search_target<T>& target, const po
   }
   RAGGED3D_TRY(check_points<Context>(queries, "queries"));
   RAGGED3D_TRY(require(queries.dims == target.points.dims, "queries", "dims must equal that of the points"));
-  RAGGED3D_TRY(require(queries.batch.items() == target.points.batch.items(), "queries",
-                       "the number of batch items must equal that of the points"));
+  return require(queries.batch.items() == target.points.batch.items(), "queries",
+                 "the number of batch items must equal that of the points");
+}
+
+template <class Context, class T, class Options>
+status check_search(const Context& ctx, const search_target<T>& target, const points_view<T>& queries,
+                    const Options& options) {
+  RAGGED3D_TRY(check_clouds(ctx, target, queries));
   RAGGED3D_TRY(require(options.metric == metric::l1 || options.metric == metric::l2 || options.metric == metric::linf,
                        "options.metric", "it must be l1, l2 or linf"));
   RAGGED3D_TRY(check_origin(options.origin));

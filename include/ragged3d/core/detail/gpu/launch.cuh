@@ -22,8 +22,9 @@ struct launch_shape {
   std::uint32_t blocks;
   std::uint32_t threads;
   launch_kind kind = launch_kind::plain;
+  std::uint32_t shared_bytes = 0;  ///< Dynamic shared memory.
 
-  [[nodiscard]] launch_shape early() const { return {blocks, threads, launch_kind::early}; }
+  [[nodiscard]] launch_shape early() const { return {blocks, threads, launch_kind::early, shared_bytes}; }
 };
 
 __device__ __forceinline__ void await_previous_kernel() {
@@ -34,6 +35,9 @@ __device__ __forceinline__ void await_previous_kernel() {
 
 /// For kernels with no needs of their own.
 inline constexpr std::uint32_t plain_block_threads = 256;
+
+/// What any kernel may have. One that takes more must have no static shared memory.
+inline constexpr std::uint32_t plain_shared_bytes = 48 * 1024;
 
 /// A thread for each element, or for each `per_thread` of them.
 inline launch_shape threads_for(std::int64_t elements, std::int64_t per_thread = 1) {
@@ -46,6 +50,13 @@ __device__ __forceinline__ std::uint32_t thread_number() { return blockIdx.x * b
 template <class... Parameters, class... Arguments>
 status launch(void (*kernel)(Parameters...), launch_shape shape, cudaStream_t stream, const Arguments&... arguments) {
   if (shape.blocks == 0) return {};
+  if (shape.shared_bytes > plain_shared_bytes) {
+    // Always the device's limit, so that calls from other threads cannot lower it.
+    int most = 0;
+    RAGGED3D_TRY(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, most));
+    RAGGED3D_TRY(status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+                           "launching a kernel"));
+  }
   cudaLaunchAttribute attribute = {};
   attribute.id = cudaLaunchAttributeIgnore;
   if (shape.kind == launch_kind::cooperative) {
@@ -59,7 +70,8 @@ status launch(void (*kernel)(Parameters...), launch_shape shape, cudaStream_t st
     attribute.val.programmaticStreamSerializationAllowed = 1;
   }
   const unsigned attributes = attribute.id == cudaLaunchAttributeIgnore ? 0 : 1;
-  const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads), 0, stream, &attribute, attributes};
+  const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads), shape.shared_bytes, stream,
+                                     &attribute,         attributes};
   return status_of(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 

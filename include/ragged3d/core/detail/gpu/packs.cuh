@@ -11,19 +11,16 @@
 
 #include "ragged3d/core/detail/gpu/launch.cuh"
 #include "ragged3d/core/detail/gpu/warp.cuh"
+#include "ragged3d/core/views.hpp"
 
 namespace ragged3d::detail::gpu {
 
 template <class F>
 inline constexpr bool is_feature = is_coordinate<F> || std::is_same_v<F, __half> || std::is_same_v<F, __nv_bfloat16>;
 
-/// The type in which features are summed.
-template <class F>
-using wide_t = std::conditional_t<sizeof(F) == 8, double, float>;
-
 // By intrinsics, since frameworks turn the implicit conversions off.
 template <class F>
-RAGGED3D_DEVICE wide_t<F> widen(F value) {
+RAGGED3D_DEVICE weight_t<F> widen(F value) {
   if constexpr (std::is_same_v<F, __half>) {
     return __half2float(value);
   } else if constexpr (std::is_same_v<F, __nv_bfloat16>) {
@@ -34,7 +31,7 @@ RAGGED3D_DEVICE wide_t<F> widen(F value) {
 }
 
 template <class F>
-RAGGED3D_DEVICE F narrow(wide_t<F> value) {
+RAGGED3D_DEVICE F narrow(weight_t<F> value) {
   if constexpr (std::is_same_v<F, __half>) {
     return __float2half_rn(value);
   } else if constexpr (std::is_same_v<F, __nv_bfloat16>) {
@@ -47,10 +44,10 @@ RAGGED3D_DEVICE F narrow(wide_t<F> value) {
 /// For halves, a product with the reciprocal has digits to spare. A zero, of which gradients have many, is kept from
 /// the division, which would take its slow path.
 template <class F>
-RAGGED3D_DEVICE F mean_of(wide_t<F> total, std::uint32_t count) {
-  const auto divisor = static_cast<wide_t<F>>(count);
-  if (sizeof(F) < sizeof(total)) return narrow<F>(multiply(total, divide<wide_t<F>>(1, divisor)));
-  const auto quotient = divide<wide_t<F>>(total == 0 ? 1 : total, divisor);
+RAGGED3D_DEVICE F mean_of(weight_t<F> total, std::uint32_t count) {
+  const auto divisor = static_cast<weight_t<F>>(count);
+  if (sizeof(F) < sizeof(total)) return narrow<F>(multiply(total, divide<weight_t<F>>(1, divisor)));
+  const auto quotient = divide<weight_t<F>>(total == 0 ? 1 : total, divisor);
   return narrow<F>(total == 0 ? total : quotient);
 }
 

@@ -79,6 +79,11 @@ struct list_storage {
     return {memory.take<std::int64_t>(lists + 1), memory.take<std::int32_t>(entries)};
   }
 
+  /// As the sink of an inversion.
+  RAGGED3D_HOST_DEVICE void put(std::uint32_t place, std::uint32_t position) const {
+    rows[place] = static_cast<std::int32_t>(position);
+  }
+
   [[nodiscard]] segment_lists view(memory_space space, std::int64_t lists, std::uint32_t entries) const {
     return {space == memory_space::host ? host_splits(splits, lists) : device_splits(splits, lists),
             {rows, entries, entries, bad_segment_row}};
@@ -126,6 +131,7 @@ struct reduce_job {
   segment_lists lists;
   reduction kind;
   reduction_outputs<F> out;
+  const weight_t<F>* weights = nullptr;  ///< For a weighted sum, one for each position, or null for all 1.
 };
 
 /// Calls work(`kind` as an integral_constant).

@@ -124,16 +124,32 @@ RAGGED3D_INLINE Ints swap_lanes(Ints values, std::integer_sequence<int, Lane...>
   return shuffle<(Lane ^ Apart)...>(values, values);
 }
 
+/// Lane i gets lane i ^ Apart.
+template <int Apart, class Vector>
+RAGGED3D_INLINE Vector swap_lanes(Vector values) {
+  using ints_type = std::conditional_t<sizeof(values[0]) == 4, i32, i64>;
+  return (Vector)swap_lanes<Apart>((ints_type)values,
+                                   std::make_integer_sequence<int, sizeof(values) / sizeof(values[0])>{});
+}
+
 /// The greatest of all the lanes, in every lane.
 template <std::uint32_t Lanes, class Vector>
 RAGGED3D_INLINE Vector fold_greatest(Vector values) {
   if constexpr (Lanes == 1) {
     return values;
   } else {
-    using ints_type = std::conditional_t<sizeof(values[0]) == 4, i32, i64>;
-    const auto other = (Vector)swap_lanes<Lanes / 2>(
-        (ints_type)values, std::make_integer_sequence<int, sizeof(values) / sizeof(values[0])>{});
+    const Vector other = swap_lanes<Lanes / 2>(values);
     return fold_greatest<Lanes / 2>(values > other ? values : other);
+  }
+}
+
+/// The sum of all the lanes, in every lane.
+template <std::uint32_t Lanes, class Reals>
+RAGGED3D_INLINE Reals fold_sum(Reals values) {
+  if constexpr (Lanes == 1) {
+    return values;
+  } else {
+    return fold_sum<Lanes / 2>(add(values, swap_lanes<Lanes / 2>(values)));
   }
 }
 

@@ -15,6 +15,17 @@
 
 namespace ragged3d::detail {
 
+/// Calls work(range) for pieces of the queries, in parallel. A piece is whole packets at any vector width.
+template <class Work>
+void for_each_query_share(const cpu_context& ctx, std::uint32_t queries, const Work& work) {
+  constexpr std::uint32_t widest_packet = 16;
+  constexpr std::uint32_t tasks_per_thread = 32;
+  const auto threads = static_cast<std::uint32_t>(greater(ctx.concurrency(), 1));
+  const std::uint32_t packets = greater(queries / widest_packet / tasks_per_thread / threads, 2U);
+  for_each_chunk(ctx, {{0, queries}, packets * widest_packet},
+                 [&](std::uint32_t /*chunk*/, range part) { work(part); });
+}
+
 template <>
 struct search_backend<cpu_context> {
   template <class T>
@@ -27,9 +38,7 @@ struct search_backend<cpu_context> {
     }
   };
 
-  struct knn_scratch {
-    static knn_scratch carve(carver& /*memory*/, std::int64_t /*queries*/) { return {}; }
-  };
+  using knn_scratch = no_search_scratch;
 
   struct count_scratch {
     std::uint32_t* counts;
@@ -114,17 +123,11 @@ struct search_backend<cpu_context> {
   }
 
  private:
-  /// Calls work(norm, positions) for pieces of the queries, in parallel. A piece is whole packets at any vector width.
+  /// Calls work(norm, positions) for pieces of the queries, in parallel.
   template <class T, class Work>
   static void for_each_share(const cpu_context& ctx, const search<T>& job, const Work& work) {
-    constexpr std::uint32_t widest_packet = 16;
-    constexpr std::uint32_t tasks_per_thread = 32;
-    const auto threads = static_cast<std::uint32_t>(greater(ctx.concurrency(), 1));
-    const std::uint32_t packets = greater(job.queries.rows / widest_packet / tasks_per_thread / threads, 2U);
-    for_each_chunk(ctx, {{0, job.queries.rows}, packets * widest_packet},
-                   [&](std::uint32_t /*chunk*/, range positions) {
-                     with_norm(job.rule.kind, [&](auto norm) { work(norm, positions); });
-                   });
+    for_each_query_share(ctx, job.queries.rows,
+                         [&](range positions) { with_norm(job.rule.kind, [&](auto norm) { work(norm, positions); }); });
   }
 };
 

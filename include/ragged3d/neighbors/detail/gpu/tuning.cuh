@@ -73,4 +73,10 @@ inline constexpr std::uint32_t least_radius_packets = 96;
 inline constexpr std::uint32_t longest_radius_packet = 24;
 inline constexpr std::uint32_t longest_sparse_packet = 4;
 
+/// Ball query scans as many rows as take the time of a walk, or with few queries of the build.
+inline constexpr std::uint32_t scanned_rows_a_walk = 2048;
+inline constexpr std::uint32_t ball_pairs_a_build = 120'000'000;
+inline constexpr std::uint32_t most_scanned_rows = 8192;
+inline constexpr std::uint32_t first_ball_look = 256;
+
 }  // namespace ragged3d::detail::gpu::tuning

@@ -58,13 +58,23 @@ struct list_backend<cpu_context> {
   /// The order of each sum depends only on the segment and on the shapes.
   template <class F>
   static status reduce(const cpu_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
-    cpu::reduce_segments(ctx, job, scratch.slots);
+    const auto kernel = with_reduction(
+        job.kind, [&](auto kind) { return RAGGED3D_FOR_LEVEL(ctx.simd(), reduce<decltype(kind)::value, false, F>); });
+    cpu::reduce_segments(ctx, kernel, job, scratch.slots);
     return {};
   }
 
-  /// For each index below indices.limit, lists the positions that hold it, in ascending order.
-  static status invert(const cpu_context& ctx, const index_list& indices, const invert_scratch& scratch,
-                       const list_storage& out) {
+  /// As reduce() for a sum, with each row times the weight at its position.
+  template <class F>
+  static status weighted_sum(const cpu_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
+    cpu::reduce_segments(ctx, RAGGED3D_FOR_LEVEL(ctx.simd(), reduce<reduction::sum, true, F>), job, scratch.slots);
+    return {};
+  }
+
+  /// For each index below indices.limit, lists the positions that hold it, in ascending order: it fills out.splits,
+  /// and calls put(place in the lists, position) on copies of `out`. Indices is anything like an index_list.
+  template <class Indices, class Sink>
+  static status invert(const cpu_context& ctx, const Indices& indices, const invert_scratch& scratch, const Sink& out) {
     cpu::invert(ctx, indices, scratch.counters, out);
     return {};
   }

@@ -13,8 +13,8 @@ namespace ragged3d::detail::cpu {
 
 inline std::int64_t most_inversion_counters(std::int64_t size, std::int64_t limit) { return limit + 1 + 4 * size; }
 
-inline void invert(const cpu_context& ctx, const index_list& indices, std::uint32_t* counters,
-                   const list_storage& out) {
+template <class Indices, class Sink>
+void invert(const cpu_context& ctx, const Indices& indices, std::uint32_t* counters, const Sink& out) {
   constexpr std::uint32_t least_part = 16'384;
   // Counter 0 of each part takes the entries that are -1.
   const std::int64_t row = std::int64_t{indices.limit} + 1;
@@ -40,9 +40,10 @@ inline void invert(const cpu_context& ctx, const index_list& indices, std::uint3
 
   for_each_chunk(ctx, parts, [&](std::uint32_t part, range positions) {
     std::uint32_t* const next = counters + part * row + 1;
+    Sink own = out;
     for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
       const std::int32_t index = indices[position];
-      if (index != no_index) out.rows[next[index]++] = static_cast<std::int32_t>(position);
+      if (index != no_index) own.put(next[index]++, position);
     }
   });
 }

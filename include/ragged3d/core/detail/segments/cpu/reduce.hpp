@@ -43,11 +43,9 @@ struct reduce_task {
 
 namespace ragged3d::detail::cpu {
 
-template <class T>
-void reduce_segments(const cpu_context& ctx, const reduce_job<T>& job, std::byte* slot_memory) {
+template <class Kernel, class T>
+void reduce_segments(const cpu_context& ctx, Kernel kernel, const reduce_job<T>& job, std::byte* slot_memory) {
   const segment_lists& lists = job.lists;
-  const auto kernel = with_reduction(
-      job.kind, [&](auto kind) { return RAGGED3D_FOR_LEVEL(ctx.simd(), reduce<decltype(kind)::value, T>); });
   const std::int64_t slot_bytes = piece_slots::slot_bytes_for<T>(job.values.channels);
   const piece_slots slots{slot_memory, slot_bytes,
                           segment_pieces::length_for(lists.rows.size, slot_bytes, piece_slots::shortest_piece)};

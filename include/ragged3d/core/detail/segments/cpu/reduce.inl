@@ -25,6 +25,7 @@ struct channel_tile {
     return left - lesser(left, i * lane_count<T>);
   }
 
+  template <bool Weighted>
   RAGGED3D_INLINE void include(const reduce_job<T>& job, range positions, std::uint32_t channel, range lookahead) {
     constexpr std::uint32_t prefetch_distance = 12;
     const auto part_of = [&](std::int64_t row) { return job.values.data + row * job.values.stride + channel; };
@@ -39,9 +40,11 @@ struct channel_tile {
       const std::int32_t row = job.lists.rows[position];
       if (row == no_index) continue;
       const T* const from = part_of(row);
+      const reals<T> weight = broadcast(Weighted && job.weights != nullptr ? job.weights[position] : T{1});
 #pragma GCC unroll 4
       for (std::uint32_t i = 0; i < Vectors; ++i) {
-        parts[i].include(load_up_to(from + i * lane_count<T>, room(job, channel, i)), broadcast_bits<T>(row));
+        const reals<T> value = load_up_to(from + i * lane_count<T>, room(job, channel, i));
+        parts[i].include(Weighted ? multiply(value, weight) : value, broadcast_bits<T>(row));
       }
       ++rows;
     }
@@ -68,7 +71,7 @@ struct channel_tile {
 };
 
 /// Reduces the segments that are one piece each, or one piece of another into its slot, or a segment's slots.
-template <reduction Kind, class T, std::uint32_t Vectors>
+template <reduction Kind, bool Weighted, class T, std::uint32_t Vectors>
 void reduce_in_tiles(const reduce_job<T> job, const cpu::reduce_task& task) {
   using tile = channel_tile<Kind, T, Vectors>;
   const auto channels = static_cast<std::uint32_t>(job.values.channels);
@@ -88,7 +91,7 @@ void reduce_in_tiles(const reduce_job<T> job, const cpu::reduce_task& task) {
         }
       } else {
         const bool is_piece = task.step == cpu::reduce_step::one_piece;
-        sums.include(job, is_piece ? pieces[task.piece] : pieces.whole, channel, all_positions);
+        sums.template include<Weighted>(job, is_piece ? pieces[task.piece] : pieces.whole, channel, all_positions);
         if (is_piece) {
           const tile part = sums;
           memcpy(task.slots[pieces.slot(task.piece)] + within_slot, &part, sizeof(part));
@@ -100,8 +103,8 @@ void reduce_in_tiles(const reduce_job<T> job, const cpu::reduce_task& task) {
   }
 }
 
-template <reduction Kind, class T>
+template <reduction Kind, bool Weighted, class T>
 void reduce(const reduce_job<T>& job, const cpu::reduce_task& task) {
-  if (job.values.channels <= 2 * lane_count<T>) return reduce_in_tiles<Kind, T, 1>(job, task);
-  reduce_in_tiles<Kind, T, 4>(job, task);
+  if (job.values.channels <= 2 * lane_count<T>) return reduce_in_tiles<Kind, Weighted, T, 1>(job, task);
+  reduce_in_tiles<Kind, Weighted, T, 4>(job, task);
 }

@@ -33,6 +33,35 @@ struct list_backend<cuda_context> {
 
   template <class F>
   static status reduce(const cuda_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
+    return with_reduction(job.kind,
+                          [&](auto kind) { return launch_reduce<decltype(kind)::value, false>(ctx, job, scratch); });
+  }
+
+  template <class F>
+  static status weighted_sum(const cuda_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
+    return launch_reduce<reduction::sum, true>(ctx, job, scratch);
+  }
+
+  template <class Indices, class Sink>
+  static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch,
+                       const Sink& out) {
+    gpu::launch_shape shape{};
+    RAGGED3D_TRY(gpu::ranking_team::shape_for(greater(indices.size, indices.limit), shape));
+    RAGGED3D_TRY(
+        gpu::launch(gpu::count_indices<Indices>, shape, ctx.stream(), indices, scratch, out.splits, ctx.flags()));
+    return gpu::launch(gpu::list_positions<Sink>, gpu::threads_for(indices.size).early(), ctx.stream(), indices.size,
+                       scratch.ranks, out);
+  }
+
+ private:
+  /// A piece has at least this many rows for each crew of its warp.
+  static constexpr std::uint32_t crew_piece_rows = 2 * gpu::longest_short;
+
+  /// A crew takes several short segments in turn, as far as that leaves so many warps for each multiprocessor.
+  static constexpr std::uint32_t least_warps = 192;
+
+  template <reduction Kind, bool Weighted, class F>
+  static status launch_reduce(const cuda_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
     const auto packs = gpu::row_packs<F>::of(job.values.channels, job.values.stride, job.values.data,
                                              job.out.reduced.data, job.out.winners.data);
     const std::uint32_t crew_lanes_log2 = packs.crew_lanes_log2();
@@ -52,34 +81,13 @@ struct list_backend<cuda_context> {
 
     const gpu::reduce_plan<F> plan{job,     packs,         crew_lanes_log2, tiles,         piece_length,
                                    probing, warp_segments, scratch.heads,   scratch.slots, ctx.flags()};
-    return with_reduction(job.kind, [&](auto kind) -> status {
-      constexpr reduction chosen = decltype(kind)::value;
-      const std::uint32_t blocks = (probing + divide_up(segments, warp_segments * gpu::reduce_warps)) * tiles;
-      RAGGED3D_TRY(
-          gpu::launch(gpu::reduce_segments<chosen, F>, {blocks, gpu::plain_block_threads}, ctx.stream(), plan));
-      if (longest / 2 < piece_length) return {};
-      return gpu::launch(gpu::merge_pieces<chosen, F>,
-                         {probing * tiles, gpu::plain_block_threads, gpu::launch_kind::early}, ctx.stream(), plan);
-    });
-  }
-
-  template <class Indices>
-  static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch,
-                       const list_storage& out) {
-    gpu::launch_shape shape{};
-    RAGGED3D_TRY(gpu::ranking_team::shape_for(greater(indices.size, indices.limit), shape));
+    const std::uint32_t blocks = (probing + divide_up(segments, warp_segments * gpu::reduce_warps)) * tiles;
     RAGGED3D_TRY(
-        gpu::launch(gpu::count_indices<Indices>, shape, ctx.stream(), indices, scratch, out.splits, ctx.flags()));
-    return gpu::launch(gpu::list_positions<Indices>, gpu::threads_for(indices.size).early(), ctx.stream(), indices,
-                       scratch.ranks, out.rows);
+        gpu::launch(gpu::reduce_segments<Kind, Weighted, F>, {blocks, gpu::plain_block_threads}, ctx.stream(), plan));
+    if (longest / 2 < piece_length) return {};
+    return gpu::launch(gpu::merge_pieces<Kind, F>, {probing * tiles, gpu::plain_block_threads, gpu::launch_kind::early},
+                       ctx.stream(), plan);
   }
-
- private:
-  /// A piece has at least this many rows for each crew of its warp.
-  static constexpr std::uint32_t crew_piece_rows = 2 * gpu::longest_short;
-
-  /// A crew takes several short segments in turn, as far as that leaves so many warps for each multiprocessor.
-  static constexpr std::uint32_t least_warps = 192;
 
   static std::uint32_t probe_blocks(std::int64_t positions) {
     return static_cast<std::uint32_t>(divide_up<std::int64_t>(positions, gpu::longest_short * gpu::warp_size));

@@ -62,16 +62,15 @@ __global__ void __launch_bounds__(ranking_team::block_threads, ranking_team::blo
   ranks.sort_long_lists(team, sums.total.long_notes);
 }
 
-template <class Indices>
-__global__ void list_positions(const Indices indices, const __grid_constant__ ranking ranks,
-                               std::int32_t* const lists) {
+template <class Sink>
+__global__ void list_positions(const std::uint32_t size, const __grid_constant__ ranking ranks, Sink out) {
   await_previous_kernel();
   const std::uint32_t position = thread_number();
-  if (position >= indices.size) return;
+  if (position >= size) return;
   const ranking::member own = ranks.member_of(position);
   if (own.bucket == no_bucket) return;
   const ranking::bucket home = ranks[own.bucket];
-  lists[home.at.label + ranks.rank(position, own, home)] = static_cast<std::int32_t>(position);
+  out.put(home.at.label + ranks.rank(position, own, home), position);
 }
 
 }  // namespace ragged3d::detail::gpu

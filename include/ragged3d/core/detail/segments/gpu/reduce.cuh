@@ -63,7 +63,7 @@ struct row_batch {
 /// One pack of channels, part of the way through a segment.
 template <reduction Kind, class F>
 struct partial_pack {
-  using wide = wide_t<F>;
+  using wide = weight_t<F>;
   /// A plain sum in float has digits to spare for the mean of halves, whose kernel is short of instructions.
   static constexpr bool is_plain_mean = Kind == reduction::mean && sizeof(F) < sizeof(wide);
   using lane = accumulator<is_plain_mean ? reduction::sum : Kind, wide, wide, std::make_signed_t<bits_t<wide>>>;
@@ -80,6 +80,7 @@ struct partial_pack {
   }
 
   /// Of every `step`-th of `positions`, whose first batch the caller has read.
+  template <bool Weighted>
   RAGGED3D_DEVICE static partial_pack of(const reduce_plan<F>& plan, range positions, std::uint32_t step,
                                          row_batch batch, std::uint32_t number, bool& are_valid) {
     const features_view<F>& values = plan.job.values;
@@ -93,20 +94,29 @@ struct partial_pack {
           if (batch.rows[i] != no_index) loaded[i] = packs.load(values.data + batch.rows[i] * values.stride, number);
         }
       });
+      wide weights[row_batch::size];
+#pragma unroll
+      for (std::uint32_t i = 0; i < row_batch::size; ++i) {
+        const bool has_weight = Weighted && plan.job.weights != nullptr && batch.rows[i] != no_index;
+        weights[i] = has_weight ? plan.job.weights[positions.begin + i * step] : 1;
+      }
       const row_batch current = batch;
       positions.begin += row_batch::size * step;
       if (positions.begin < positions.end) batch = row_batch::at(plan.job.lists.rows, positions, step, are_valid);
 #pragma unroll
       for (std::uint32_t i = 0; i < row_batch::size; ++i) {
-        if (current.rows[i] != no_index) made.include(loaded[i], current.rows[i]);
+        if (current.rows[i] != no_index) made.include<Weighted>(loaded[i], weights[i], current.rows[i]);
       }
     }
     return made;
   }
 
-  RAGGED3D_DEVICE void include(const pack<F, width>& loaded, std::int32_t row) {
+  template <bool Weighted>
+  RAGGED3D_DEVICE void include(const pack<F, width>& loaded, wide weight, std::int32_t row) {
 #pragma unroll
-    for (int i = 0; i < width; ++i) channels[i].include(widen(loaded[i]), row);
+    for (int i = 0; i < width; ++i) {
+      channels[i].include(Weighted ? multiply(widen(loaded[i]), weight) : widen(loaded[i]), row);
+    }
     ++rows;
   }
 
@@ -143,7 +153,7 @@ struct partial_pack {
 };
 
 /// Each lane looks up one segment, so that the crews, which take them in turn, wait only for the features.
-template <reduction Kind, class F>
+template <reduction Kind, bool Weighted, class F>
 RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint32_t block, bool& rows_are_valid) {
   const std::uint32_t first = (block * reduce_warps + threadIdx.x / warp_size) * plan.warp_segments;
   bool splits_are_valid = true;
@@ -158,13 +168,14 @@ RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint
     const range positions = words_from_lane(own, owner);
     const row_batch batch = words_from_lane(own_batch, owner);
     if (first + owner < plan.job.out.reduced.rows && number < plan.packs.count && positions.size() <= longest_short) {
-      partial_pack<Kind, F>::of(plan, positions, 1, batch, number, rows_are_valid).write(plan, first + owner, number);
+      partial_pack<Kind, F>::template of<Weighted>(plan, positions, 1, batch, number, rows_are_valid)
+          .write(plan, first + owner, number);
     }
   }
 }
 
 /// A piece belongs to the first probe in it. Every warp of the block makes the same probes, and they share the pieces.
-template <reduction Kind, class F>
+template <reduction Kind, bool Weighted, class F>
 RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t block, bool& rows_are_valid) {
   const std::uint32_t probe = block * warp_size + lane_id();
   const std::uint32_t position = probe * longest_short;
@@ -187,7 +198,8 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
     const std::uint32_t destination = from_lane(pieces.count() == 1 ? segment : pieces.slot(piece), owner);
     const range own = number < plan.packs.count ? range{positions.begin + crew, positions.end} : range{};
     const row_batch batch = row_batch::at(plan.job.lists.rows, own, plan.warp_crews(), rows_are_valid);
-    auto sums = partial_pack<Kind, F>::of(plan, own, plan.warp_crews(), batch, number, rows_are_valid);
+    auto sums =
+        partial_pack<Kind, F>::template of<Weighted>(plan, own, plan.warp_crews(), batch, number, rows_are_valid);
     sums.merge_crews(plan);
     if (crew != 0 || number >= plan.packs.count) continue;
     if (is_whole) {
@@ -200,7 +212,7 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
 
 /// The blocks that probe come early, because their work can take longest. Often they only search, and so every other
 /// block beside them has short segments, to keep the memory busy.
-template <reduction Kind, class F>
+template <reduction Kind, bool Weighted, class F>
 __global__ void __launch_bounds__(plain_block_threads, sizeof(F) == 2 ? 3 : 4)
     reduce_segments(const __grid_constant__ reduce_plan<F> plan) {
   bool rows_are_valid = true;
@@ -210,9 +222,9 @@ __global__ void __launch_bounds__(plain_block_threads, sizeof(F) == 2 ? 3 : 4)
   const bool is_paired = block < 2 * pairs;
   const std::uint32_t of_its_kind = is_paired ? block / 2 : block - pairs;
   if (is_paired ? block % 2 == 0 : plan.probe_blocks > pairs) {
-    reduce_pieces<Kind>(plan, of_its_kind, rows_are_valid);
+    reduce_pieces<Kind, Weighted>(plan, of_its_kind, rows_are_valid);
   } else {
-    reduce_short_segments<Kind>(plan, of_its_kind, rows_are_valid);
+    reduce_short_segments<Kind, Weighted>(plan, of_its_kind, rows_are_valid);
   }
   if (!rows_are_valid) atomicOr(plan.flags, plan.job.lists.rows.if_invalid);
 }

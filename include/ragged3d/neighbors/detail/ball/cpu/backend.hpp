@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "ragged3d/core/detail/validation.hpp"
+#include "ragged3d/neighbors/detail/ball/job.hpp"
+#include "ragged3d/neighbors/detail/cpu/backend.hpp"
+
+#define RAGGED3D_SIMD_SOURCE "ragged3d/neighbors/detail/ball/cpu/scan.inl"
+#include "ragged3d/core/detail/simd/for_each_level.inl"
+#define RAGGED3D_SIMD_SOURCE "ragged3d/neighbors/detail/ball/cpu/walk.inl"
+#include "ragged3d/core/detail/simd/for_each_level.inl"
+
+namespace ragged3d::detail {
+
+template <>
+struct ball_backend<cpu_context> {
+  /// Answers each query or leaves it for the walk, and says in `quick` whether it has answered them all.
+  template <class T>
+  static status scan(const cpu_context& ctx, const direct_search<T>& job, const ball_job<T>& balls,
+                     std::uint32_t* /*verdict*/, shortcut& quick) {
+    if (!is_valid(job.points.batch, job.points.rows)) return status_of_faults(bad_point_splits);
+    if (!is_valid(job.queries.batch, job.queries.rows)) return status_of_faults(bad_query_splits);
+    const std::int64_t for_build =
+        scanned_rows_a_built_point * job.points.rows / greater<std::int64_t>(job.queries.rows, 16);
+    const std::int64_t rows = scanned_rows_a_hit * (std::int64_t{balls.out.k} + 16) + for_build;
+    const scan_budget budget{static_cast<std::uint32_t>(lesser(rows, max_rows)),
+                             static_cast<std::uint32_t>(lesser(rows, max_rows) / 16)};
+    std::atomic<bool> is_answered{true};
+    for_each_query_share(ctx, static_cast<std::uint32_t>(job.queries.rows), [&](range queries) {
+      if (!RAGGED3D_FOR_LEVEL(ctx.simd(), scan_balls<T>)(job, balls, budget, queries)) is_answered = false;
+    });
+    quick.is_taken = is_answered;
+    return {};
+  }
+
+  /// Answers the queries that need it.
+  template <class T>
+  static status walk(const cpu_context& ctx, const search<T>& job, const ball_job<T>& balls) {
+    for_each_query_share(ctx, job.queries.rows, [&](range positions) {
+      RAGGED3D_FOR_LEVEL(ctx.simd(), walk_balls<T>)(job, balls, positions);
+    });
+    return {};
+  }
+
+ private:
+  /// What a walk costs for each hit that it may keep, and the build for each point, in rows scanned for one query.
+  static constexpr std::int64_t scanned_rows_a_hit = 24;
+  static constexpr std::int64_t scanned_rows_a_built_point = 100;
+};
+
+}  // namespace ragged3d::detail

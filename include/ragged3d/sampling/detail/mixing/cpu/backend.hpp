@@ -1,0 +1,138 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "ragged3d/core/context.hpp"
+#include "ragged3d/core/detail/segments/cpu/backend.hpp"
+#include "ragged3d/core/detail/simd/vectors.hpp"
+#include "ragged3d/sampling/detail/mixing/arguments.hpp"
+#include "ragged3d/sampling/detail/mixing/jobs.hpp"
+
+namespace ragged3d::detail::cpu {
+
+/// Indices that have been checked, as packed rows.
+struct packed_indices {
+  const std::int32_t* rows;
+  std::uint32_t size;
+  std::uint32_t limit;
+
+  std::int32_t operator[](std::uint32_t entry) const { return rows[entry]; }
+};
+
+template <class F>
+using packed_recipe = recipe<F, packed_indices>;
+
+/// Part of the rows and columns of one item's matrix.
+struct patch {
+  std::uint32_t item;
+  range rows;
+  range columns;
+};
+
+/// Calls work(patch) over matrices of `rows` x `columns`, in parallel. A task takes several patches that are small.
+template <class Work>
+void for_each_patch(const cpu_context& ctx, std::uint32_t items, const chunks& rows, const chunks& columns,
+                    const Work& work) {
+  constexpr std::int64_t task_elements = 16'384;
+  const std::int64_t of_item = std::int64_t{rows.count()} * columns.count();
+  const std::int64_t of_task = task_elements / (std::int64_t{rows[0].size()} * columns[0].size() + 64) + 1;
+  ctx.run(divide_up(items * of_item, of_task), [&](std::int64_t task) {
+    for (std::int64_t i = task * of_task; i < lesser((task + 1) * of_task, items * of_item); ++i) {
+      work(patch{static_cast<std::uint32_t>(i / of_item),
+                 rows[static_cast<std::uint32_t>(i % of_item / columns.count())],
+                 columns[static_cast<std::uint32_t>(i % columns.count())]});
+    }
+  });
+}
+
+}  // namespace ragged3d::detail::cpu
+
+#define RAGGED3D_SIMD_SOURCE "ragged3d/sampling/detail/mixing/cpu/transpose.inl"
+#include "ragged3d/core/detail/simd/for_each_level.inl"
+#define RAGGED3D_SIMD_SOURCE "ragged3d/sampling/detail/mixing/cpu/mix.inl"
+#include "ragged3d/core/detail/simd/for_each_level.inl"
+
+namespace ragged3d::detail {
+
+template <>
+struct mixing_backend<cpu_context> {
+  /// What the slabs of channels-first features aim to take.
+  static constexpr std::int64_t slab_bytes = std::int64_t{4} << 20;
+
+  using indices = cpu::packed_indices;
+
+  struct index_scratch {
+    std::int32_t* rows;
+
+    static index_scratch carve(carver& memory, std::int64_t entries) { return {memory.take<std::int32_t>(entries)}; }
+  };
+
+  /// Makes `ready` of the table. Bad data is refused here, before any output is written. On CUDA the kernels flag it.
+  static status prepare(const cpu_context& ctx, const neighbor_table& table, const index_scratch& scratch,
+                        indices& ready) {
+    RAGGED3D_TRY(report_bad_splits(ctx, table));
+    std::atomic<bool> all_valid{true};
+    for_each_chunk_of_rows(ctx, table.rows, (std::int64_t{table.k} + 4) * sizeof(std::int32_t), [&](range rows) {
+      const neighbor_table own = table;
+      bool are_valid = true;
+      for (std::uint32_t row = rows.begin; row < rows.end; ++row) {
+        const index_scope scope = own.scope_of(row);
+        for (std::uint32_t entry = row * own.k; entry < (row + 1) * own.k; ++entry) {
+          scratch.rows[entry] = own.at(entry, scope, are_valid);
+        }
+      }
+      if (!are_valid) all_valid = false;
+    });
+    ready = {scratch.rows, table.size, table.limit};
+    return all_valid ? status{} : status_of_faults(bad_neighbor);
+  }
+
+  /// Whether mix_planes() is quicker if the sources are transposed first.
+  template <class F>
+  static status wants_transposed(const feature_shape& sources, std::uint32_t entries, bool& wants) {
+    wants = entries >= sources.rows / 4;
+    return {};
+  }
+
+  /// Sums start from 0 and go in the order of the indices.
+  template <bool Weighted, class F>
+  static status mix_rows(const cpu_context& ctx, const cpu::packed_recipe<F>& made_of, const features_view<F>& sources,
+                         const matrix_view<F>& targets) {
+    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), mix_rows<Weighted, F>);
+    for_each_chunk_of_rows(ctx, targets.rows, (targets.columns + 16) * sizeof(F),
+                           [&](range rows) { kernel(made_of, sources, targets.data, rows); });
+    return {};
+  }
+
+  template <bool Weighted, class F>
+  static status mix_planes(const cpu_context& ctx, const cpu::packed_recipe<F>& made_of, const plane_job<F>& job) {
+    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), mix_planes<Weighted, F>);
+    cpu::for_each_patch(ctx, static_cast<std::uint32_t>(job.targets.items), {job.channels, 16},
+                        {{0, static_cast<std::uint32_t>(job.targets.rows)}, 4096},
+                        [&](const cpu::patch& part) { kernel(made_of, job, part); });
+    return {};
+  }
+
+  template <class F>
+  static status dots(const cpu_context& ctx, const indices& listed, std::uint32_t k, const dot_job<F>& job) {
+    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), dots<F>);
+    for_each_chunk_of_rows(ctx, job.targets.rows, (job.targets.channels + 16) * sizeof(F),
+                           [&](range rows) { kernel(listed, k, job, rows); });
+    return {};
+  }
+
+  template <class F>
+  static status transpose(const cpu_context& ctx, const transposition<F>& job) {
+    constexpr std::uint32_t side = 512;
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), transpose_patch<F>);
+    cpu::for_each_patch(ctx, job.items, {{0, job.rows}, side}, {{0, job.columns}, side},
+                        [&](const cpu::patch& part) { kernel(job, part); });
+    return {};
+  }
+};
+
+}  // namespace ragged3d::detail
