@@ -96,3 +96,22 @@ TEMPLATE_TEST_CASE("knn equals brute force on random scenes", "[property]", floa
   world->require_knn(random.one_in(2) ? world->template knn<std::int64_t>(options) : world->knn(options), options,
                      3000);
 }
+
+TEMPLATE_TEST_CASE("a few neighbours are exact for many queries in small items", "[kernels]", float, double) {
+  const int seed = GENERATE(range(0, 7));
+  CAPTURE(seed);
+  dice random(seed);
+  const auto kind = static_cast<spread>(seed);
+  cloud<TestType> points = random_cloud<TestType>(random, kind, {0, 2, 9, 61, 130, 40});
+  cloud<TestType> queries = random_cloud<TestType>(random, kind, {200, 3000, 3000, 3000, 3000, 70});
+  ragged3d::knn_options options{seed % 4 + 1, random_metric(random)};
+  if (seed % 3 == 1) options.max_radius = 0.25;
+  options.exclude_self = seed % 4 == 2;
+  options.origin = seed % 2 == 0 ? ragged3d::index_origin::packed : ragged3d::index_origin::item;
+  if (options.exclude_self) points = random_cloud<TestType>(random, kind, std::vector<std::int64_t>(70, 150));
+  for (cloud<TestType>* each : {&points, &queries}) {
+    each->splits.pop_back();
+    each->values[3 * 250 % each->values.size()] = NAN;
+  }
+  (options.exclude_self ? scene<TestType>(points) : scene<TestType>(points, queries)).check_knn(options);
+}

@@ -61,7 +61,7 @@ TEST_CASE("channels that do not fit the scratch at once go through it in turns")
   dice random(2);
   const bool on_gpu = backend_space() == ragged3d::memory_space::device;
   mixing_scene<channels_first<double>> world(
-      random_case(random, {on_gpu ? 45'000 : 4000}, {on_gpu ? 12'000 : 1000}, 3, 150));
+      random_case(random, {on_gpu ? 115'000 : 4000}, {on_gpu ? 20'000 : 1000}, 3, 150));
   world.check_interpolation(random);
 }
 

@@ -48,12 +48,20 @@ class const_index_pointer {
   constexpr const_index_pointer(const std::int64_t* data) : wide_(data) {}
   RAGGED3D_HOST_DEVICE const_index_pointer(index_pointer data) : narrow_(data.as_int32()), wide_(data.as_int64()) {}
 
+  [[nodiscard]] RAGGED3D_HOST_DEVICE const std::int32_t* as_int32() const { return narrow_; }
   [[nodiscard]] RAGGED3D_HOST_DEVICE const void* address() const {
     return wide_ != nullptr ? static_cast<const void*>(wide_) : static_cast<const void*>(narrow_);
   }
 
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::int64_t load(std::int64_t offset) const {
     return wide_ != nullptr ? wide_[offset] : narrow_[offset];
+  }
+
+  /// An index that does not fit reads as INT32_MIN.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::int32_t load_int32(std::uint32_t offset) const {
+    if (wide_ == nullptr) return narrow_[offset];
+    const auto narrowed = static_cast<std::int32_t>(wide_[offset]);
+    return narrowed == wide_[offset] ? narrowed : INT32_MIN;
   }
 
  private:

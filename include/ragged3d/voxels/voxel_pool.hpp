@@ -14,17 +14,17 @@ namespace detail {
 
 template <class Context, class F>
 struct pool_scratch {
-  using invert_scratch = typename list_backend<Context>::invert_scratch;
+  using run_scratch = typename list_backend<Context>::run_scratch;
   using reduce_scratch = typename list_backend<Context>::template reduce_scratch<F>;
 
   list_storage lists;
-  std::pair<invert_scratch, reduce_scratch> steps;
+  std::pair<run_scratch, reduce_scratch> steps;
 
   static auto layout(const features_view<F>& features, std::int64_t voxels) {
     return [=](carver& memory) {
       return pool_scratch{
           list_storage::carve(memory, voxels, features.rows),
-          memory.overlay([&](carver& part) { return invert_scratch::carve(part, features.rows, voxels); },
+          memory.overlay([&](carver& part) { return run_scratch::carve(part, features.rows, voxels); },
                          [&](carver& part) { return reduce_scratch::carve(part, features.rows, features.channels); })};
     };
   }
@@ -68,7 +68,7 @@ status voxel_pool(const Context& ctx, const features_view<F>& features, const co
   RAGGED3D_TRY(read_point_voxels(ctx, point_voxels, features.rows, voxels, owners));
   return with_scratch(
       ctx.allocator(), pool_scratch<Context, F>::layout(features, voxels), [&](const auto& scratch) -> status {
-        RAGGED3D_TRY(backend::invert(ctx, owners, scratch.steps.first, scratch.lists));
+        RAGGED3D_TRY(backend::invert_runs(ctx, owners, scratch.steps.first, scratch.lists));
         const reduce_job<F> job{features, scratch.lists.view(Context::space, voxels, owners.size), kind, outputs};
         return backend::reduce(ctx, job, scratch.steps.second);
       });

@@ -167,6 +167,9 @@ status check_shape(const features_view<F>& features, const char* argument) {
   RAGGED3D_TRY(check_count(features.rows, argument));
   RAGGED3D_TRY(check_count(features.channels, argument));
   RAGGED3D_TRY(require(features.stride >= features.channels, argument, "stride must be at least channels"));
+  if (features.stride > static_cast<std::int64_t>(UINT32_MAX / sizeof(F))) {
+    return {status_code::limit_exceeded, argument, "its rows must be less than 4 GiB apart"};
+  }
   return check_product(features.rows, features.stride, argument);
 }
 

@@ -34,11 +34,20 @@ struct inverted_edges {
   /// The list of the last position, which on the CPU is mostly that of the next one too.
   item_rows last = {};
 
-  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE void put(std::uint32_t place, std::uint32_t position) {
+  struct edge {
+    std::uint32_t list;
+    std::uint32_t position;
+  };
+
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE edge fetch(std::uint32_t position) {
     if (!last.rows.holds(position)) last = item_holding(lists.splits, lists.rows.size, position);
-    sources.store(place, static_cast<std::int32_t>(last.item));
+    return {last.item, position};
+  }
+
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE void put(std::uint32_t place, edge fetched) const {
+    sources.store(place, static_cast<std::int32_t>(fetched.list));
     for (std::int64_t i = 0; i < attributes.channels; ++i) {
-      carried[place * attributes.channels + i] = attributes.data[position * attributes.stride + i];
+      carried[place * attributes.channels + i] = attributes.data[fetched.position * attributes.stride + i];
     }
   }
 

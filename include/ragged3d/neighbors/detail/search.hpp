@@ -6,6 +6,7 @@
 
 #include "ragged3d/core/detail/arithmetic.hpp"
 #include "ragged3d/core/detail/batch.hpp"
+#include "ragged3d/core/detail/chunks.hpp"
 #include "ragged3d/core/detail/faults.hpp"
 #include "ragged3d/core/views.hpp"
 #include "ragged3d/neighbors/detail/norms.hpp"
@@ -90,6 +91,11 @@ struct direct_search {
   points_view<T> queries;
   neighbor_rule<T> rule;
   index_origin origin;
+
+  /// What to subtract from a row of an item's `rows` to make an output index.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t index_base(range rows) const {
+    return origin == index_origin::item ? rows.begin : 0;
+  }
 };
 
 /// Whether a back end has answered a direct_search without an index.

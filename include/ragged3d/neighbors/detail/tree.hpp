@@ -37,10 +37,16 @@ RAGGED3D_HOST_DEVICE RAGGED3D_INLINE point<T> absent_point(std::uint32_t row) {
   return {{nan, nan, nan}, row};
 }
 
+/// Finite or not.
+template <class T>
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE xyz<T> read_coordinates(const points_view<T>& points, std::uint32_t row) {
+  const T* const source = points.data + row * points.stride;
+  return {source[0], points.dims > 1 ? source[1] : T{0}, points.dims > 2 ? source[2] : T{0}};
+}
+
 template <class T>
 RAGGED3D_HOST_DEVICE RAGGED3D_INLINE point<T> read_point(const points_view<T>& points, std::uint32_t row) {
-  const T* const source = points.data + row * points.stride;
-  const xyz<T> at{source[0], points.dims > 1 ? source[1] : T{0}, points.dims > 2 ? source[2] : T{0}};
+  const xyz<T> at = read_coordinates(points, row);
   return is_finite(at.x) && is_finite(at.y) && is_finite(at.z) ? point<T>{at, row} : absent_point<T>(row);
 }
 

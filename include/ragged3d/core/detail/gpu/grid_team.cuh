@@ -208,23 +208,6 @@ class basic_grid_team {
     return {storage, shared_.block_offsets, share_size(size, alignment), total};
   }
 
- private:
-  static constexpr std::uint32_t never_met = UINT32_MAX;
-  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
-    return divide_up(divide_up(size, blocks_), alignment) * alignment;
-  }
-
-  /// The first synchronisation, which is the launch's: the team's own counter can be used only once every block has
-  /// seen it cleared. It does not cover the writes of meanwhile(), which it calls during the wait.
-  template <class Work>
-  RAGGED3D_DEVICE void meet(const Work& meanwhile) {
-    const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
-    auto arrival = grid.barrier_arrive();
-    meanwhile();
-    grid.barrier_wait(std::move(arrival));  // NOLINT(performance-move-const-arg): it takes an rvalue.
-    arrivals_so_far_ = 0;
-  }
-
   /// The sum of the values of the block's lower threads. cub::BlockScan has every thread add up the warps' totals one
   /// by one, which takes four times the instructions of two warp reductions.
   RAGGED3D_DEVICE Sum scan_block(Sum value, Sum& total) {
@@ -240,6 +223,23 @@ class basic_grid_team {
     const Sum of_warp = lane_id() < block_threads / warp_size ? shared_.warp_totals[lane_id()] : Sum{};
     total = map_words(of_warp, [](std::uint32_t word) { return warp_sum(word); });
     return within_warp + map_words(of_warp, [&](std::uint32_t word) { return warp_sum(lane_id() < warp ? word : 0); });
+  }
+
+ private:
+  static constexpr std::uint32_t never_met = UINT32_MAX;
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
+    return divide_up(divide_up(size, blocks_), alignment) * alignment;
+  }
+
+  /// The first synchronisation, which is the launch's: the team's own counter can be used only once every block has
+  /// seen it cleared. It does not cover the writes of meanwhile(), which it calls during the wait.
+  template <class Work>
+  RAGGED3D_DEVICE void meet(const Work& meanwhile) {
+    const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
+    auto arrival = grid.barrier_arrive();
+    meanwhile();
+    grid.barrier_wait(std::move(arrival));  // NOLINT(performance-move-const-arg): it takes an rvalue.
+    arrivals_so_far_ = 0;
   }
 
   /// Synchronises, and gives thread b the value of block b, or 0. The mailbox's halves take turns, so that a block

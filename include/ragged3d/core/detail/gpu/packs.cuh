@@ -113,6 +113,18 @@ struct row_packs {
         [&](int i) { return number + i * count < channels ? row[number + i * count] : Element{}; });
   }
 
+  /// A function that loads pack `number` of any row, whose address then takes one instruction.
+  RAGGED3D_DEVICE auto column(const features_view<F>& rows, std::uint32_t number) const {
+    const char* const first = reinterpret_cast<const char*>(rows.data) + (are_vectors ? number * 16 : 0);
+    const auto row_bytes = static_cast<std::uint32_t>(rows.stride * sizeof(F));
+    return [packs = *this, first, row_bytes, number](std::uint32_t row) {
+      const F* address = nullptr;
+      asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(row), "r"(row_bytes), "l"(first));
+      __builtin_assume(__isGlobal(address));
+      return packs.load(address, packs.are_vectors ? 0 : number);
+    };
+  }
+
   template <class Element>
   RAGGED3D_DEVICE void store(Element* row, std::uint32_t number, const pack<Element, width>& stored) const {
     if (are_vectors) {
@@ -125,6 +137,9 @@ struct row_packs {
     }
   }
 };
+
+template <class F>
+using feature_pack = pack<F, row_packs<F>::width>;
 
 /// Gives a block whole rows, for kernels that treat each pack alone.
 struct row_tiling {

@@ -98,6 +98,16 @@ RAGGED3D_DEVICE std::uint32_t warp_sum(std::uint32_t value) {
 #endif
 }
 
+/// The sum of this lane and those before it.
+RAGGED3D_DEVICE std::uint32_t sum_up_to_here(std::uint32_t value) {
+#pragma unroll
+  for (std::uint32_t step = 1; step < warp_size; step *= 2) {
+    const std::uint32_t before = __shfl_up_sync(all_lanes, value, step);
+    value += lane_id() >= step ? before : 0;
+  }
+  return value;
+}
+
 /// The least value of this lane and those before it.
 RAGGED3D_DEVICE std::uint32_t min_up_to_here(std::uint32_t value) {
 #pragma unroll

@@ -26,10 +26,15 @@ struct index_list {
   /// An index that is not valid reads as -1, and clears `are_valid`.
   RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t at(std::uint32_t position, bool& are_valid) const {
     if (data.address() == nullptr) return static_cast<std::int32_t>(position);
-    const std::int64_t index = data.load(position);
-    const bool is_valid = static_cast<std::uint64_t>(index) + 1 <= limit;
+    const std::int32_t index = data.load_int32(position);
+    const bool is_valid = static_cast<std::uint32_t>(index) + 1 <= limit;
     are_valid &= is_valid;
-    return is_valid ? static_cast<std::int32_t>(index) : no_index;
+    return is_valid ? index : no_index;
+  }
+
+  /// For int32 indices that the library has made itself.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t trusted(std::uint32_t position) const {
+    return data.as_int32()[position];
   }
 
   /// For indices that have been checked, or that a kernel reports elsewhere.
@@ -80,9 +85,8 @@ struct list_storage {
   }
 
   /// As the sink of an inversion.
-  RAGGED3D_HOST_DEVICE void put(std::uint32_t place, std::uint32_t position) const {
-    rows[place] = static_cast<std::int32_t>(position);
-  }
+  RAGGED3D_HOST_DEVICE static std::int32_t fetch(std::uint32_t position) { return static_cast<std::int32_t>(position); }
+  RAGGED3D_HOST_DEVICE void put(std::uint32_t place, std::int32_t row) const { rows[place] = row; }
 
   [[nodiscard]] segment_lists view(memory_space space, std::int64_t lists, std::uint32_t entries) const {
     return {space == memory_space::host ? host_splits(splits, lists) : device_splits(splits, lists),

@@ -2,6 +2,7 @@
 
 /// For sums that may wrap.
 using u32 = std::uint32_t __attribute__((vector_size(sizeof(i32))));
+using u64 = std::uint64_t __attribute__((vector_size(sizeof(i32))));
 
 template <class T>
 struct vector_types;
@@ -10,12 +11,14 @@ template <>
 struct vector_types<float> {
   using reals = f32;
   using ints = i32;
+  using unsigned_ints = u32;
 };
 
 template <>
 struct vector_types<double> {
   using reals = f64;
   using ints = i64;
+  using unsigned_ints = u64;
 };
 
 /// A full vector of T, and one of as many signed integers.
@@ -23,6 +26,8 @@ template <class T>
 using reals = typename vector_types<T>::reals;
 template <class T>
 using ints = typename vector_types<T>::ints;
+template <class T>
+using unsigned_ints = typename vector_types<T>::unsigned_ints;
 
 template <class T>
 inline constexpr std::uint32_t lane_count = sizeof(f32) / sizeof(T);

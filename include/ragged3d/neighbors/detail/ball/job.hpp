@@ -39,7 +39,7 @@ struct ball_rows {
     if (counts.address() != nullptr) counts.store(row, static_cast<std::int32_t>(count));
   }
 
-  /// The mark is an index that no result has, in the row's last place, which the scan has not filled.
+  /// The mark is an index that no result has, in the row's last place.
   RAGGED3D_HOST_DEVICE void leave_for_walk(std::uint32_t row) const { indices.store(begin(row) + k - 1, mark); }
   [[nodiscard]] RAGGED3D_HOST_DEVICE bool is_left_for_walk(std::uint32_t row) const {
     return k != 0 && const_index_pointer(indices).load(begin(row) + k - 1) == mark;
@@ -61,14 +61,21 @@ struct ball_job {
   }
 };
 
-/// When a query leaves the scan. It changes no result.
+/// When a query leaves the scan of an item with more than `rows`. It changes no result.
+///
+/// If the first rows do not fill its ball, it is measured against some *probes*, spread evenly over the item. It goes
+/// on only if enough of them are hits to promise an end well within the budget: rows are seldom in random order.
 struct scan_budget {
-  std::uint32_t rows;        ///< About what a walk costs.
-  std::uint32_t first_look;  ///< The rows after which the rate of hits is trusted.
+  std::uint32_t rows;  ///< About what a walk costs.
 
-  [[nodiscard]] RAGGED3D_HOST_DEVICE bool is_spent(std::uint32_t item_rows, std::uint32_t scanned, std::uint32_t found,
-                                                   std::uint32_t k) const {
-    return item_rows > rows && scanned >= first_look && std::uint64_t{found} * rows < std::uint64_t{k} * scanned;
+  RAGGED3D_HOST_DEVICE static std::uint32_t probe_row(range points, std::uint32_t probe, std::uint32_t probes) {
+    return points.begin + probe * (points.size() / probes);
+  }
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE bool is_promising(std::uint32_t hits, std::uint32_t probes,
+                                                       std::uint32_t k) const {
+    constexpr std::uint64_t margin = 4;
+    return std::uint64_t{hits} * rows >= margin * probes * k;
   }
 };
 

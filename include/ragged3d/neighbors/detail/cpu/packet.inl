@@ -167,6 +167,16 @@ RAGGED3D_INLINE ints<T> gaps_to(Norm norm, const node<T>& target, const packet<T
   return ignore_query_point ? (coincide(bounds, group.at) ? unreachable<T>() : gaps) : gaps;
 }
 
+/// As store_up_to(), for indices of either width.
+template <class Ints>
+RAGGED3D_INLINE void store_indices(index_pointer to, std::int64_t offset, Ints indices, std::uint32_t room) {
+  if (to.as_int64() != nullptr) {
+    store_up_to(to.as_int64() + offset, indices, room);
+  } else {
+    store_up_to(to.as_int32() + offset, indices, room);
+  }
+}
+
 /// Output rows are in the caller's order, so each is a cache miss, which the walk can hide.
 template <class T>
 RAGGED3D_INLINE void prefetch_row(const neighbor_rows<T>& out, std::uint32_t row) {

@@ -33,11 +33,7 @@ class hit_writer {
     const std::int64_t cursor = cursors_[lane];
     const auto room = static_cast<std::uint32_t>(ends_[lane] - cursor);
     const ints<T> indices = compress(rows, hits) - broadcast_bits<T>(index_bases_[lane]);
-    if (out_.indices.as_int64() != nullptr) {
-      store_up_to(out_.indices.as_int64() + cursor, indices, room);
-    } else {
-      store_up_to(out_.indices.as_int32() + cursor, indices, room);
-    }
+    store_indices(out_.indices, cursor, indices, room);
     if (out_.distances != nullptr) store_up_to(out_.distances + cursor, (reals<T>)compress(distances, hits), room);
     cursors_[lane] = cursor + lesser(room, static_cast<std::uint32_t>(count_bits(hits)));
   }

@@ -11,6 +11,7 @@
 #include "ragged3d/core/detail/gpu/row_splits.cuh"
 #include "ragged3d/core/detail/validation.cuh"
 #include "ragged3d/neighbors/detail/gpu/build.cuh"
+#include "ragged3d/neighbors/detail/gpu/few_by_brute_force.cuh"
 #include "ragged3d/neighbors/detail/gpu/nearest_by_brute_force.cuh"
 #include "ragged3d/neighbors/detail/gpu/nearest_by_lane.cuh"
 #include "ragged3d/neighbors/detail/gpu/nearest_by_warp.cuh"
@@ -72,6 +73,14 @@ struct search_backend<cuda_context> {
     quick = {!depends_on_splits, verdict};
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    if (out.k + (job.rule.exclude_self ? 1 : 0) <= gpu::few_neighbors &&
+        queries >= multiprocessors * tuning::least_packed_queries / 2 && queries >= items * gpu::few_threads) {
+      return with_norm(job.rule.kind, [&](auto norm) {
+        return gpu::launch(gpu::few_by_brute_force<T, decltype(norm)>,
+                           {divide_up(queries, gpu::few_threads), gpu::few_threads}, ctx.stream(), job, norm, out,
+                           verdict);
+      });
+    }
     const std::uint32_t warp_queries = divide_up(queries, multiprocessors * tuning::least_brute_force_warps);
     const std::uint32_t block_queries =
         gpu::brute_force_warps * lesser(warp_queries, tuning::most_brute_force_warp_queries);

@@ -13,6 +13,7 @@
 #include "ragged3d/core/detail/gpu/warp_sort.cuh"
 #include "ragged3d/neighbors/detail/gpu/key_buffer.cuh"
 #include "ragged3d/neighbors/detail/gpu/packet.cuh"
+#include "ragged3d/neighbors/detail/gpu/small_batch.cuh"
 #include "ragged3d/neighbors/detail/search.hpp"
 
 namespace ragged3d::detail::gpu {
@@ -27,7 +28,7 @@ inline constexpr std::int64_t brute_force_most_k = 2 * warp_size - 1;
 template <class T>
 class small_item {
  public:
-  static constexpr std::uint32_t capacity = 8192 / sizeof(T);
+  static constexpr std::uint32_t capacity = small_item_rows<T>;
   static constexpr std::uint32_t per_load = 4;
   static constexpr std::uint32_t slab = per_load * warp_size;
 
@@ -138,33 +139,7 @@ class brute_force_search {
   buffer found_;
 };
 
-/// The row splits of the points and of the queries, in shared memory.
-struct small_batch {
-  static constexpr std::uint32_t most_items = 1023;
-
-  std::uint32_t point_starts[most_items + 1];
-  std::uint32_t query_starts[most_items + 1];
-
-  /// Returns whether both are valid and every item of points is small. The whole block must call it.
-  template <class T>
-  RAGGED3D_DEVICE bool fill(const points_view<T>& points, const points_view<T>& queries) {
-    const auto items = static_cast<std::uint32_t>(points.batch.items());
-    bool are_valid = true;
-    for (std::uint32_t item = threadIdx.x; item <= items; item += brute_force_threads) {
-      are_valid &= copy_item_start(points.batch, points.rows, item, point_starts);
-      are_valid &= copy_item_start(queries.batch, queries.rows, item, query_starts);
-    }
-    __syncthreads();
-    bool are_small = true;
-    for (std::uint32_t item = threadIdx.x; item < items; item += brute_force_threads) {
-      are_small &= point_starts[item + 1] - point_starts[item] <= small_item<T>::capacity;
-    }
-    return __syncthreads_and(are_valid && are_small) != 0;
-  }
-};
-
-/// Sets `is_answered` to whether the row splits suit it, and does nothing more if they do not. `out` is a matrix with k
-/// from 1 to brute_force_most_k.
+/// `out` is a matrix with k from 1 to brute_force_most_k.
 template <class T, class Norm>
 __global__ void __launch_bounds__(brute_force_threads, sizeof(T) == 4 ? 4 : 2)
     nearest_by_brute_force(const direct_search<T> job, const Norm norm, const std::uint32_t block_queries,
@@ -172,31 +147,17 @@ __global__ void __launch_bounds__(brute_force_threads, sizeof(T) == 4 ? 4 : 2)
   using search_type = brute_force_search<T, Norm>;
   __shared__ small_item<T> item_points;
   __shared__ typename search_type::buffer::shared_storage keys[brute_force_warps];
-  __shared__ small_batch batch;
-  const bool suits = batch.fill(job.points, job.queries);
-  if (blockIdx.x == 0 && threadIdx.x == 0) *is_answered = suits ? 1 : 0;
-  if (!suits) return;
-
-  const auto items = static_cast<std::uint32_t>(job.queries.batch.items());
-  const auto k = static_cast<std::uint32_t>(out.k);
   const std::uint32_t warp = warp_in_block();
-  const std::uint32_t end = lesser((blockIdx.x + 1) * block_queries, static_cast<std::uint32_t>(job.queries.rows));
-  search_type search(job, norm, k, item_points, keys[warp]);
-
-  for (std::uint32_t first = blockIdx.x * block_queries; first < end;) {
-    // Queries past the last split are taken as one more item, with no points.
-    const std::uint32_t item = item_of_row(batch.query_starts, items + 1, first);
-    const range rows = item < items ? range{batch.point_starts[item], batch.point_starts[item + 1]} : range{0, 0};
-    const std::uint32_t item_end = item < items ? lesser(batch.query_starts[item + 1], end) : end;
-    const std::uint32_t index_base = job.origin == index_origin::item ? rows.begin : 0;
-    item_points.fill(job.points, rows);
-    for (std::uint32_t row = first + warp; row < item_end; row += brute_force_warps) {
-      const auto& found = search.find(item < items ? read_point(job.queries, row) : absent_point<T>(row), rows);
+  search_type search(job, norm, static_cast<std::uint32_t>(out.k), item_points, keys[warp]);
+  for_each_small_item(job, block_queries, is_answered, [&](range points, range queries) {
+    const std::uint32_t index_base = job.index_base(points);
+    item_points.fill(job.points, points);
+    for (std::uint32_t row = queries.begin + warp; row < queries.end; row += brute_force_warps) {
+      const auto& found = search.find(points.size() != 0 ? read_point(job.queries, row) : absent_point<T>(row), points);
       found.write(out, row * out.k, found.size(), index_base);
       pad_row(out, row, found.size());
     }
-    first = item_end;
-  }
+  });
 }
 
 }  // namespace ragged3d::detail::gpu

@@ -73,10 +73,7 @@ inline constexpr std::uint32_t least_radius_packets = 96;
 inline constexpr std::uint32_t longest_radius_packet = 24;
 inline constexpr std::uint32_t longest_sparse_packet = 4;
 
-/// Ball query scans as many rows as take the time of a walk, or with few queries of the build.
-inline constexpr std::uint32_t scanned_rows_a_walk = 2048;
-inline constexpr std::uint32_t ball_pairs_a_build = 120'000'000;
-inline constexpr std::uint32_t most_scanned_rows = 8192;
-inline constexpr std::uint32_t first_ball_look = 256;
+/// Ball query scans as many rows as take about the time of the build and a walk.
+inline constexpr std::uint32_t scanned_rows_a_walk = 4096;
 
 }  // namespace ragged3d::detail::gpu::tuning

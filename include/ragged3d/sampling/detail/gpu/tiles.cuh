@@ -55,6 +55,12 @@ RAGGED3D_DEVICE void raise(Reach& greatest, Reach reach) {
   atomicMax(reinterpret_cast<word*>(&greatest), static_cast<word>(reach));
 }
 
+template <class Reach>
+RAGGED3D_DEVICE void exchange(Reach& held, Reach reach) {
+  using word = std::conditional_t<sizeof(Reach) == 4, unsigned, unsigned long long>;
+  atomicExch(reinterpret_cast<word*>(&held), static_cast<word>(reach));
+}
+
 template <class T>
 RAGGED3D_DEVICE box<T> box_of_warp(const xyz<T>& at, bool counts) {
   const auto least = [&](T value) { return from_ordered<T>(warp_min(counts ? to_ordered(value) : ~bits_t<T>{0})); };
@@ -90,7 +96,9 @@ RAGGED3D_DEVICE void absorb_and_count(item_round<T>& round, const typename item_
   const std::uint32_t bin = now.claims.bin_of(tiled.as_claim());
   if (bin < window<T>::bins) atomicAdd(counts + bin, 1U);
   const reach_t<T> of_warp = greatest_reach(reach);
-  if (lane_id() == 0) shared.greatest_of_warps[threadIdx.x / warp_size] = of_warp;
+  // A plain store would do. But once some warps of a block have used a named barrier, as a contest's do, racecheck no
+  // longer sees that __syncthreads() orders plain accesses, and reports them.
+  if (lane_id() == 0) exchange(shared.greatest_of_warps[threadIdx.x / warp_size], of_warp);
   __syncthreads();
   const reach_t<T> of_tile = greatest_reach(shared.greatest_of_warps[lane_id() % tile_warps]);
   if (threadIdx.x == 0) raise(round.best.reach, of_tile);

@@ -7,7 +7,7 @@
 
 #include "ragged3d/core/detail/each.hpp"
 #include "ragged3d/core/detail/validation.hpp"
-#include "ragged3d/sampling/detail/mixing/table.hpp"
+#include "ragged3d/sampling/detail/mixing/jobs.hpp"
 
 namespace ragged3d::detail {
 
@@ -127,6 +127,8 @@ named(const View&, const char*) -> named<View>;
 template <class Features, class Context, class Sources, class Targets>
 status read_table(const Context& ctx, const neighbors_view& neighbors, named<Sources> sources, named<Targets> targets,
                   row_for what, neighbor_table& table) {
+  static_assert(mixing_backend<Context>::template takes<element_of<Features>>,
+                "features must be float or double, or on CUDA __half or __nv_bfloat16");
   RAGGED3D_TRY(check_neighbors(ctx, neighbors));
   RAGGED3D_TRY(check_view<Context>(sources.view, sources.name));
   RAGGED3D_TRY(check_view<Context>(targets.view, targets.name));

@@ -18,9 +18,18 @@ struct source_lists : list_storage {
   const W* weights;  ///< May be null.
   W* listed_weights;
 
-  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE void put(std::uint32_t place, std::uint32_t entry) const {
-    list_storage::put(place, entry / k);
-    if (weights != nullptr) listed_weights[place] = weights[entry];
+  struct edge {
+    std::int32_t target;
+    W weight;
+  };
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE edge fetch(std::uint32_t entry) const {
+    return {static_cast<std::int32_t>(entry / k), weights != nullptr ? weights[entry] : W{}};
+  }
+
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE void put(std::uint32_t place, edge fetched) const {
+    rows[place] = fetched.target;
+    if (weights != nullptr) listed_weights[place] = fetched.weight;
   }
 };
 
@@ -37,37 +46,28 @@ struct gradient_scratch {
   using invert_scratch = typename list_backend<Context>::invert_scratch;
   using reduce_scratch = typename list_backend<Context>::template reduce_scratch<F>;
 
-  struct inverting {
-    index_scratch indices;
-    invert_scratch invert;
-  };
-
-  struct summing {
-    reduce_scratch reduce;
-    slabs<Context, F> transposed;
-  };
-
   list_storage lists;
   weight_t<F>* weights;
-  std::pair<inverting, summing> steps;
+  slabs<Context, F> transposed;
+  index_scratch indices;
+  std::pair<invert_scratch, reduce_scratch> steps;
 
   static auto layout(const feature_shape& sources, std::int64_t targets, std::int64_t entries, bool has_weights) {
-    const auto for_inverting = [=](carver& part) {
-      return inverting{index_scratch::carve(part, entries), invert_scratch::carve(part, entries, sources.rows)};
-    };
+    const auto for_inverting = [=](carver& part) { return invert_scratch::carve(part, entries, sources.rows); };
     const auto for_summing = [=](carver& part) {
-      return summing{reduce_scratch::carve(part, entries, sources.channels),
-                     {part, transposed_rows<Features>(sources, targets), sources.channels}};
+      return reduce_scratch::carve(part, entries, round_up<std::int64_t>(sources.channels, 16 / sizeof(F)));
     };
     return [=](carver& memory) {
       return gradient_scratch{list_storage::carve(memory, sources.rows, entries),
                               memory.take<weight_t<F>>(has_weights ? entries : 0),
+                              {memory, transposed_rows<Features>(sources, targets), sources.channels},
+                              index_scratch::carve(memory, entries),
                               memory.overlay(for_inverting, for_summing)};
     };
   }
 };
 
-/// It is enough for weight_gradient() too, whose indices and slabs are no larger than the lists and slabs here.
+/// It is enough for weight_gradient() too, which has the same indices and slabs.
 template <class Context, class Features>
 std::size_t gradient_workspace_size(const Features& features, const neighbors_view& neighbors, row_for what) {
   if (!check_shape(features, "features").ok() || !check_shape(neighbors).ok()) return 0;
@@ -87,9 +87,9 @@ status source_gradient(const Context& ctx, const Features& of_targets, const nei
       gradient_scratch<Context, Features>::layout(shape_of(of_sources), targets, table.size, has_weights);
   return with_scratch(ctx.allocator(), layout, [&](const gradient_scratch<Context, Features>& scratch) -> status {
     typename mixing_backend<Context>::indices indices{};
-    RAGGED3D_TRY(mixing_backend<Context>::prepare(ctx, table, scratch.steps.first.indices, indices));
+    RAGGED3D_TRY(mixing_backend<Context>::prepare(ctx, table, scratch.indices, indices));
     const source_lists<weight_t<F>> listed{scratch.lists, has_weights ? table.k : 1, weights, scratch.weights};
-    RAGGED3D_TRY(lists::invert(ctx, indices, scratch.steps.first.invert, listed));
+    RAGGED3D_TRY(lists::invert(ctx, indices, scratch.steps.first, listed));
 
     const auto sum = [&](const features_view<F>& values, F* sums) {
       const reduce_job<F> job{values,
@@ -97,15 +97,18 @@ status source_gradient(const Context& ctx, const Features& of_targets, const nei
                               reduction::sum,
                               {{sums, table.limit, values.channels}},
                               has_weights ? scratch.weights : nullptr};
-      return lists::weighted_sum(ctx, job, scratch.steps.second.reduce);
+      return lists::weighted_sum(ctx, job, scratch.steps.second);
     };
     if constexpr (layout_of<Features>::is_channels_first) {
-      const slabs<Context, F>& transposed = scratch.steps.second.transposed;
+      const slabs<Context, F>& transposed = scratch.transposed;
       return transposed.for_each([&](range slab) -> status {
         features_view<F> values;
-        RAGGED3D_TRY(transposed.load(ctx, of_targets, slab, 0, values));
-        RAGGED3D_TRY(sum(values, transposed.room(targets)));
-        return transposed.store(ctx, transposed.room(targets), slab, of_sources);
+        RAGGED3D_TRY(transposed.load(ctx, of_targets, slab, 0, values,
+                                     slab.begin == 0 ? ordering::beside_inversion : ordering::in_turn));
+        const matrix_view<F> sums = transposed.room(slab, targets, table.limit);
+        RAGGED3D_TRY(sum(values, sums.data));
+        return mixing_backend<Context>::to_planes(ctx, features_view<F>{sums.data, sums.rows, sums.columns},
+                                                  plane_slab<F>::of(of_sources, slab));
       });
     } else {
       return sum(of_targets, of_sources.data);

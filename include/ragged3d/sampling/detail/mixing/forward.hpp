@@ -47,9 +47,12 @@ status mix(const Context& ctx, const Features& sources, const neighbor_table& ta
     RAGGED3D_TRY(backend::prepare(ctx, table, scratch.indices, made_of.indices));
     if constexpr (is_channels_first) {
       return scratch.transposed.for_each([&](range slab) -> status {
-        plane_job<F> job{{sources.data, sources.items, sources.channels, sources.rows}, {}, slab, targets};
-        if (transposes) RAGGED3D_TRY(scratch.transposed.load(ctx, sources, slab, 0, job.transposed));
-        return backend::template mix_planes<Weighted>(ctx, made_of, job);
+        const auto to = plane_slab<F>::of(targets, slab);
+        if (!transposes)
+          return backend::template mix_planes<Weighted>(ctx, made_of, plane_slab<const F>::of(sources, slab), to);
+        features_view<F> transposed;
+        RAGGED3D_TRY(scratch.transposed.load(ctx, sources, slab, 0, transposed));
+        return backend::template mix_to_planes<Weighted>(ctx, made_of, transposed, to);
       });
     } else {
       return backend::template mix_rows<Weighted>(ctx, made_of, sources, targets);

@@ -19,14 +19,24 @@ struct recipe {
   const weight_t<F>* weights;  ///< One an index. Null for copies, which have one index each.
 };
 
-/// Channels-first features, of which a job takes only some `channels`.
-template <class F>
-struct plane_job {
-  channels_first_view<const F> sources;
-  /// Unless it is null, those channels of the sources, channels last. Its rows are aligned to 16 bytes.
-  features_view<F> transposed;
-  range channels;
-  channels_first_view<F> targets;
+/// Some channels of channels-first features.
+template <class T>
+struct plane_slab {
+  T* data;  ///< The first of them, in the first item.
+  std::int64_t item_stride;
+  std::uint32_t items;
+  std::uint32_t channels;
+  std::uint32_t rows;  ///< Of each item.
+
+  template <class Element>
+  static plane_slab of(const channels_first_view<Element>& whole, range channels) {
+    return {whole.items != 0 ? whole.data + channels.begin * whole.rows : nullptr, whole.channels * whole.rows,
+            static_cast<std::uint32_t>(whole.items), channels.size(), static_cast<std::uint32_t>(whole.rows)};
+  }
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE T* plane(std::uint32_t item, std::uint32_t channel) const {
+    return data + (item * item_stride + std::int64_t{channel} * rows);
+  }
 };
 
 /// For each index, the product of its source with its row of `targets`.
@@ -38,22 +48,8 @@ struct dot_job {
   bool adds;  ///< To what the products hold already.
 };
 
-/// Matrices of `rows` x `columns`, one for each item, that become `columns` x `rows`.
-template <class F>
-struct transposition {
-  struct strides {
-    std::int64_t item;
-    std::int64_t row;
-  };
-
-  std::uint32_t items;
-  std::uint32_t rows;
-  std::uint32_t columns;
-  const F* from;
-  strides in_from;
-  F* to;
-  strides in_to;
-};
+/// Transposing is bound by memory, and inverting by latency, so a GPU does both in little more than the time of one.
+enum class ordering { in_turn, beside_inversion };
 
 /// The schedules of one back end. cpu/backend.hpp has their contracts.
 template <class Context>

@@ -29,34 +29,19 @@ class slabs {
     return {};
   }
 
-  /// Transposes a slab into the room from `first_row` on.
+  /// The rows of `slab` from `first_row` on. They are aligned to 16 bytes, and so may have a few more channels.
+  [[nodiscard]] matrix_view<F> room(range slab, std::int64_t first_row, std::int64_t rows) const {
+    const std::int64_t channels = round_up<std::int64_t>(slab.size(), alignment);
+    return {memory_ + first_row * channels, rows, channels};
+  }
+
+  /// Transposes a slab into its room from `first_row` on.
   template <class Element>
   status load(const Context& ctx, const channels_first_view<Element>& from, range slab, std::int64_t first_row,
-              features_view<F>& loaded) const {
-    const std::int64_t stride = round_up<std::int64_t>(slab.size(), alignment);
-    loaded = {room(first_row), from.items * from.rows, slab.size(), stride};
-    return mixing_backend<Context>::transpose(ctx, transposition<F>{narrowed(from.items),
-                                                                    slab.size(),
-                                                                    narrowed(from.rows),
-                                                                    from.data + slab.begin * from.rows,
-                                                                    {from.channels * from.rows, from.rows},
-                                                                    room(first_row),
-                                                                    {from.rows * stride, stride}});
-  }
-
-  /// The inverse of load(), for rows that lie side by side.
-  status store(const Context& ctx, const F* rows, range slab, const channels_first_view<F>& to) const {
-    return mixing_backend<Context>::transpose(ctx, transposition<F>{narrowed(to.items),
-                                                                    narrowed(to.rows),
-                                                                    slab.size(),
-                                                                    rows,
-                                                                    {to.rows * slab.size(), slab.size()},
-                                                                    to.data + slab.begin * to.rows,
-                                                                    {to.channels * to.rows, to.rows}});
-  }
-
-  [[nodiscard]] F* room(std::int64_t first_row) const {
-    return memory_ + first_row * round_up<std::int64_t>(channels_[0].size(), alignment);
+              features_view<F>& loaded, ordering order = ordering::in_turn) const {
+    const matrix_view<F> to = room(slab, first_row, from.items * from.rows);
+    loaded = {to.data, to.rows, to.columns};
+    return mixing_backend<Context>::to_rows(ctx, plane_slab<const F>::of(from, slab), to, order);
   }
 
  private:
@@ -64,8 +49,6 @@ class slabs {
   static constexpr std::int64_t alignment = 16 / sizeof(F);
   static constexpr std::int64_t line = 64 / sizeof(F);
   static constexpr std::int64_t budget = mixing_backend<Context>::slab_bytes / sizeof(F);
-
-  static std::uint32_t narrowed(std::int64_t size) { return static_cast<std::uint32_t>(size); }
 
   F* memory_;
   chunks channels_;

@@ -32,15 +32,17 @@ struct neighbor_table {
     return {rows_of_item(source_batch, limit, own.item), own.rows.holds(row)};
   }
 
-  /// The packed row that an entry names. An index that is not valid reads as -1, and clears `are_valid`.
+  /// The packed row that an index names among `sources`. One that is not valid gives -1, and clears `are_valid`.
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t resolve(std::int32_t index, range sources, bool& are_valid) const {
+    const std::uint32_t row = static_cast<std::uint32_t>(index) + (origin == index_origin::item ? sources.begin : 0);
+    const bool exists = sources.holds(row);
+    are_valid &= exists | (index == no_index);
+    return exists ? static_cast<std::int32_t>(row) : no_index;
+  }
+
   RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t at(std::uint32_t entry, const index_scope& scope,
                                                        bool& are_valid) const {
-    const std::int64_t index = scope.is_in_item ? data.load(entry) : no_index;
-    const std::uint64_t in_item =
-        static_cast<std::uint64_t>(index) - (origin == index_origin::packed ? scope.sources.begin : 0);
-    const bool exists = in_item < scope.sources.size();
-    are_valid &= exists | (index == no_index);
-    return exists ? static_cast<std::int32_t>(scope.sources.begin + in_item) : no_index;
+    return resolve(scope.is_in_item ? data.load_int32(entry) : no_index, scope.sources, are_valid);
   }
 
   RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t at(std::uint32_t entry, bool& are_valid) const {

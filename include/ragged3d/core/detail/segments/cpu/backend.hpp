@@ -33,6 +33,8 @@ struct list_backend<cpu_context> {
     }
   };
 
+  using run_scratch = invert_scratch;
+
   /// Refuses the caller's indices or lists before anything is written. On CUDA the kernels that read them flag them.
   static status check(const cpu_context& ctx, const index_list& indices) {
     if (indices.data.address() == nullptr) return {};
@@ -64,7 +66,8 @@ struct list_backend<cpu_context> {
     return {};
   }
 
-  /// As reduce() for a sum, with each row times the weight at its position.
+  /// As reduce() for a sum, with each row times the weight at its position. The lists must be a
+  /// list_storage that invert() has filled.
   template <class F>
   static status weighted_sum(const cpu_context& ctx, const reduce_job<F>& job, const reduce_scratch<F>& scratch) {
     cpu::reduce_segments(ctx, RAGGED3D_FOR_LEVEL(ctx.simd(), reduce<reduction::sum, true, F>), job, scratch.slots);
@@ -72,11 +75,17 @@ struct list_backend<cpu_context> {
   }
 
   /// For each index below indices.limit, lists the positions that hold it, in ascending order: it fills out.splits,
-  /// and calls put(place in the lists, position) on copies of `out`. Indices is anything like an index_list.
+  /// and calls put(place in the lists, fetch(position)) on copies of `out`. Indices is anything like an index_list.
   template <class Indices, class Sink>
   static status invert(const cpu_context& ctx, const Indices& indices, const invert_scratch& scratch, const Sink& out) {
     cpu::invert(ctx, indices, scratch.counters, out);
     return {};
+  }
+
+  /// The same, for a list in which equal indices mostly come together, as the voxels of a scan's points do.
+  static status invert_runs(const cpu_context& ctx, const index_list& indices, const run_scratch& scratch,
+                            const list_storage& out) {
+    return invert(ctx, indices, scratch, out);
   }
 };
 

@@ -43,7 +43,7 @@ void invert(const cpu_context& ctx, const Indices& indices, std::uint32_t* count
     Sink own = out;
     for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
       const std::int32_t index = indices[position];
-      if (index != no_index) own.put(next[index]++, position);
+      if (index != no_index) own.put(next[index]++, own.fetch(position));
     }
   });
 }

@@ -29,15 +29,18 @@ struct channel_tile {
   RAGGED3D_INLINE void include(const reduce_job<T>& job, range positions, std::uint32_t channel, range lookahead) {
     constexpr std::uint32_t prefetch_distance = 12;
     const auto part_of = [&](std::int64_t row) { return job.values.data + row * job.values.stride + channel; };
+    const auto row_at = [&](std::uint32_t position) {
+      return Weighted ? job.lists.rows.trusted(position) : job.lists.rows[position];
+    };
     for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
       const std::int32_t later_row =
-          position + prefetch_distance < lookahead.end ? job.lists.rows[position + prefetch_distance] : no_index;
+          position + prefetch_distance < lookahead.end ? row_at(position + prefetch_distance) : no_index;
       if (later_row != no_index) {
         const T* const later = part_of(later_row);
 #pragma GCC unroll 4
         for (std::uint32_t i = 0; i < width; i += 64 / sizeof(T)) __builtin_prefetch(later + i);
       }
-      const std::int32_t row = job.lists.rows[position];
+      const std::int32_t row = row_at(position);
       if (row == no_index) continue;
       const T* const from = part_of(row);
       const reals<T> weight = broadcast(Weighted && job.weights != nullptr ? job.weights[position] : T{1});

@@ -7,6 +7,7 @@
 
 #include "ragged3d/core/context.cuh"
 #include "ragged3d/core/detail/segments/gpu/invert.cuh"
+#include "ragged3d/core/detail/segments/gpu/invert_runs.cuh"
 #include "ragged3d/core/detail/segments/gpu/reduce.cuh"
 #include "ragged3d/core/detail/validation.cuh"
 
@@ -27,6 +28,7 @@ struct list_backend<cuda_context> {
   };
 
   using invert_scratch = gpu::invert_scratch;
+  using run_scratch = gpu::run_scratch;
 
   static status check(const cuda_context& /*ctx*/, const index_list& /*indices*/) { return {}; }
   static status check(const cuda_context& /*ctx*/, const segment_lists& /*lists*/) { return {}; }
@@ -42,15 +44,29 @@ struct list_backend<cuda_context> {
     return launch_reduce<reduction::sum, true>(ctx, job, scratch);
   }
 
+  /// Unless the list is long it leaves half of each multiprocessor to a kernel that runs beside it.
   template <class Indices, class Sink>
   static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch,
                        const Sink& out) {
+    constexpr std::uint32_t long_share = 4 * gpu::grid_team::block_threads * gpu::entries_per_thread;
+    std::uint32_t most = 0;
+    RAGGED3D_TRY(gpu::grid_team::most_blocks(most));
+    if (greater(indices.size, indices.limit) < most / 2 * long_share) most /= 2;
+    const std::uint32_t blocks = lesser(most, invert_scratch::most_blocks(indices.size, indices.limit));
+    return gpu::launch(gpu::invert<Indices, Sink>,
+                       {blocks, gpu::grid_team::block_threads, gpu::launch_kind::cooperative}, ctx.stream(), indices,
+                       scratch, out, ctx.flags());
+  }
+
+  template <class Indices>
+  static status invert_runs(const cuda_context& ctx, const Indices& indices, const run_scratch& scratch,
+                            const list_storage& out) {
     gpu::launch_shape shape{};
     RAGGED3D_TRY(gpu::ranking_team::shape_for(greater(indices.size, indices.limit), shape));
     RAGGED3D_TRY(
         gpu::launch(gpu::count_indices<Indices>, shape, ctx.stream(), indices, scratch, out.splits, ctx.flags()));
-    return gpu::launch(gpu::list_positions<Sink>, gpu::threads_for(indices.size).early(), ctx.stream(), indices.size,
-                       scratch.ranks, out);
+    return gpu::launch(gpu::list_positions<Indices>, gpu::threads_for(indices.size).early(), ctx.stream(), indices,
+                       scratch.ranks, out.rows);
   }
 
  private:

@@ -1,76 +1,224 @@
 #pragma once
 
-// Inverts a list of indices: each index is a bucket, and each position an element.
+// Inverts any list of indices, by a stable radix sort of (index, position) in one cooperative launch. For the few
+// hundred thousand entries of a network's layer, cub::DeviceRadixSort would spend longer on its launches alone.
 
 #include <cstdint>
+#include <cub/block/block_radix_rank.cuh>
+#include <cuda/std/utility>
 
-#include "ragged3d/core/detail/segments/gpu/ranking.cuh"
+#include "ragged3d/core/detail/gpu/grid_team.cuh"
+#include "ragged3d/core/detail/gpu/packs.cuh"
 #include "ragged3d/core/detail/segments/lists.hpp"
 
 namespace ragged3d::detail::gpu {
 
+/// An entry of -1 has the limit as its index, and so goes last.
+struct alignas(8) sorted_entry {
+  std::uint32_t index;
+  std::uint32_t position;
+};
+
 struct invert_scratch {
-  ranking_team::mailbox mail;
-  bucket_marks marks;
-  ranking ranks;
+  static constexpr std::uint32_t most_digit_bits = 9;
+  static constexpr std::uint32_t least_block_entries = 1024;
+
+  grid_team::mailbox mail;
+  sorted_entry* entries;
+  sorted_entry* spare;
+  std::uint32_t* counts;  ///< For each block, of each digit.
+
+  static std::uint32_t most_blocks(std::int64_t size, std::int64_t limit) {
+    return static_cast<std::uint32_t>(
+        lesser<std::int64_t>(greater(size, limit) / least_block_entries + 1, grid_team::block_threads));
+  }
 
   static invert_scratch carve(carver& memory, std::int64_t size, std::int64_t limit) {
-    const auto mail = ranking_team::mailbox::carve(memory);
-    auto* const spare = memory.take<uint2>(greater(2 * size, limit));
-    auto* const homes = memory.take<std::uint32_t>(size);
-    return {mail, {spare, memory.take<std::uint32_t>(limit)}, ranking(memory, size, limit, homes, spare)};
+    return {grid_team::mailbox::carve(memory), memory.take<sorted_entry>(size), memory.take<sorted_entry>(size),
+            memory.take<std::uint32_t>(most_blocks(size, limit) << most_digit_bits)};
   }
 };
 
-/// These are templates so that only programs that use them compile them.
-template <class Indices>
-__global__ void __launch_bounds__(ranking_team::block_threads, ranking_team::blocks_per_multiprocessor)
-    count_indices(const Indices indices, const __grid_constant__ invert_scratch scratch, std::int64_t* const splits,
-                  std::uint32_t* const flags) {
-  __shared__ ranking_team::shared_storage storage;
-  ranking_team team({0, gridDim.x}, scratch.mail, storage);
-  const ranking& ranks = scratch.ranks;
-  team.for_each(indices.limit, [&](std::uint32_t index) { ranks.clear(index); });
-  team.sync();
+/// The bits of an index that one pass sorts by.
+struct radix_digit {
+  std::uint32_t shift;
+  std::uint32_t bits;
 
-  bool are_valid = true;
-  const range own_part = team.share(indices.size);
-  for (std::uint32_t position = own_part.begin + threadIdx.x; position - lane_id() < own_part.end;
-       position += ranking_team::block_threads) {
-    const bool exists = position < own_part.end;
-    const auto bucket = exists ? static_cast<std::uint32_t>(indices.at(position, are_valid)) : no_bucket;
-    const std::uint32_t group = lanes_with(bucket);
-    if (exists) ranks.join(position, bucket, group);
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t values() const { return 1U << bits; }
+  // NOLINTNEXTLINE(readability-identifier-naming): CUB calls it.
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t Digit(std::uint32_t index) const {
+    return index >> shift & (values() - 1);
   }
-  if (!are_valid) atomicOr(flags, indices.if_invalid);
-  team.sync();
+};
 
-  const auto sums = team.scan(indices.limit, warp_size, scratch.marks,
-                              [&](std::uint32_t index) { return ranking::sums_of(ranks.load_of(index), UINT32_MAX); });
-  team.for_each(indices.limit, [&](std::uint32_t index) {
-    const bucket_sums before = sums[index];
-    ranks.settle(index, ranks.load_of(index), before, sums.total, before.elements);
-    splits[index] = before.elements;
-  });
-  if (team.is_first_thread()) splits[indices.limit] = sums.total.elements;
-  team.for_each(indices.size, [&](std::uint32_t position) {
-    const ranking::member own = ranks.member_of(position);
-    if (own.leads()) ranks.file(position, own, ranks.load_of(own.bucket), sums[own.bucket], sums.total);
-  });
-  if (sums.total.long_notes == 0) return;
-  team.sync();
-  ranks.sort_long_lists(team, sums.total.long_notes);
+inline constexpr int entries_per_thread = 6;
+
+/// The whole block calls work(first, held), where held[i] is value_at(first + 32 * i) unless that is past the share.
+template <class ValueAt, class Work>
+RAGGED3D_DEVICE void for_each_entry_tile(range share, const ValueAt& value_at, const Work& work) {
+#pragma unroll 1
+  for (std::uint32_t tile = share.begin; tile < share.end; tile += grid_team::block_threads * entries_per_thread) {
+    const std::uint32_t first = tile + (threadIdx.x - lane_id()) * entries_per_thread + lane_id();
+    decltype(value_at(first)) held[entries_per_thread];
+#pragma unroll
+    for (int i = 0; i < entries_per_thread; ++i) held[i] = value_at(lesser(first + i * warp_size, share.end - 1));
+    work(first, held);
+  }
 }
 
-template <class Sink>
-__global__ void list_positions(const std::uint32_t size, const __grid_constant__ ranking ranks, Sink out) {
-  await_previous_kernel();
-  const std::uint32_t position = thread_number();
-  if (position >= size) return;
-  const ranking::member own = ranks.member_of(position);
-  if (own.bucket == no_bucket) return;
-  const ranking::bucket home = ranks[own.bucket];
-  out.put(home.at.label + ranks.rank(position, own, home), position);
+/// One pass, as a block takes it for its share of the entries.
+class radix_pass {
+ public:
+  static constexpr std::uint32_t threads = grid_team::block_threads;
+  static constexpr int per_thread = entries_per_thread;
+  using ranker = cub::BlockRadixRankMatch<threads, invert_scratch::most_digit_bits, false>;
+  static_assert(threads == 1U << invert_scratch::most_digit_bits, "a thread looks after each digit");
+
+  struct shared_storage {
+    ranker::TempStorage for_ranks;
+    std::uint32_t of_digits[threads];
+    std::uint32_t totals[threads];
+  };
+
+  RAGGED3D_DEVICE radix_pass(radix_digit digit, range share, std::uint32_t* counts, shared_storage& shared)
+      : digit_(digit), share_(share), counts_(counts), shared_(shared) {}
+
+  /// Counts the digits of entry_at(i), and keeps those entries in `copy` unless that is null.
+  template <class EntryAt>
+  RAGGED3D_DEVICE void count(const EntryAt& entry_at, sorted_entry* copy) const {
+    shared_.of_digits[threadIdx.x] = 0;
+    __syncthreads();
+    for_each_entry_tile(share_, entry_at, [&](std::uint32_t first, const sorted_entry(&held)[per_thread]) {
+#pragma unroll
+      for (int i = 0; i < per_thread; ++i) {
+        if (first + i * warp_size >= share_.end) break;
+        atomicAdd(shared_.of_digits + digit_.Digit(held[i].index), 1U);
+        if (copy != nullptr) copy[first + i * warp_size] = held[i];
+      }
+    });
+    __syncthreads();
+    if (threadIdx.x < digit_.values())
+      counts_[(blockIdx.x << digit_.bits) + threadIdx.x] = shared_.of_digits[threadIdx.x];
+  }
+
+  /// Once every block has counted.
+  RAGGED3D_DEVICE void scatter(grid_team& team, const sorted_entry* from, sorted_entry* to) const {
+    std::uint32_t next_place = first_place(team);
+    const auto entry_at = [&](std::uint32_t i) { return from[i]; };
+    for_each_entry_tile(share_, entry_at, [&](std::uint32_t first, const sorted_entry(&held)[per_thread]) {
+      std::uint32_t indices[per_thread];
+      int ranks[per_thread];
+      int lower_digits[1];
+#pragma unroll
+      for (int i = 0; i < per_thread; ++i) indices[i] = first + i * warp_size < share_.end ? held[i].index : UINT32_MAX;
+      __syncthreads();
+      ranker(shared_.for_ranks).RankKeys(indices, ranks, digit_, lower_digits);
+      shared_.totals[threadIdx.x] = lower_digits[0];
+      shared_.of_digits[threadIdx.x] = next_place - lower_digits[0];
+      __syncthreads();
+      next_place +=
+          (threadIdx.x + 1 < threads ? shared_.totals[threadIdx.x + 1] : threads * per_thread) - lower_digits[0];
+#pragma unroll
+      for (int i = 0; i < per_thread; ++i) {
+        if (first + i * warp_size < share_.end) to[shared_.of_digits[digit_.Digit(indices[i])] + ranks[i]] = held[i];
+      }
+    });
+  }
+
+ private:
+  /// Where this block's entries of this thread's digit begin. Each block adds up all the counts for itself, which is
+  /// quicker than another synchronisation.
+  RAGGED3D_DEVICE std::uint32_t first_place(grid_team& team) const {
+    std::uint32_t* const totals = shared_.totals;
+    totals[threadIdx.x] = shared_.of_digits[threadIdx.x] = 0;
+    __syncthreads();
+    using four = pack<std::uint32_t, 4>;
+    four all{};
+    four before{};
+#pragma unroll 8
+    for (std::uint32_t i = threadIdx.x; 4 * i < gridDim.x << digit_.bits; i += threads) {
+      const four counted = load_whole(reinterpret_cast<const four*>(counts_) + i);
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        all.words[j] += counted.words[j];
+        before.words[j] += 4 * i < blockIdx.x << digit_.bits ? counted.words[j] : 0;
+      }
+    }
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      const std::uint32_t digit = (4 * threadIdx.x + j) & (digit_.values() - 1);
+      atomicAdd(totals + digit, all.words[j]);
+      atomicAdd(shared_.of_digits + digit, before.words[j]);
+    }
+    __syncthreads();
+    std::uint32_t total = 0;
+    return team.scan_block(totals[threadIdx.x], total) + shared_.of_digits[threadIdx.x];
+  }
+
+  radix_digit digit_;
+  range share_;
+  std::uint32_t* counts_;
+  shared_storage& shared_;
+};
+
+/// How many of the `sorted` entries are below `index`. Each step makes three probes at once.
+RAGGED3D_DEVICE std::uint32_t entries_below(const sorted_entry* sorted, std::uint32_t size, std::uint32_t index) {
+  std::uint32_t below = 0;
+  for (std::uint32_t step = 1U << (highest_bit(size | 1U) & ~1); step > 0; step /= 4) {
+    std::uint32_t passed = 0;
+#pragma unroll
+    for (std::uint32_t probe = 1; probe < 4; ++probe) {
+      const bool exists = probe * step <= size - below;
+      passed += (exists ? sorted[below + probe * step - 1].index : index) < index ? 1 : 0;
+    }
+    below += passed * step;
+  }
+  return below;
+}
+
+template <class Indices, class Sink>
+__global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
+    invert(const __grid_constant__ Indices indices, const __grid_constant__ invert_scratch scratch, Sink out,
+           std::uint32_t* const flags) {
+  __shared__ grid_team::shared_storage for_team;
+  __shared__ radix_pass::shared_storage for_passes;
+  let_next_kernel_start();
+  grid_team team({0, gridDim.x}, scratch.mail, for_team);
+  const range share = team.share(indices.size);
+  const std::uint32_t bits = highest_bit(indices.limit | 2U) + 1;
+  const std::uint32_t digit_bits = divide_up(bits, divide_up(bits, invert_scratch::most_digit_bits));
+  sorted_entry* entries = scratch.entries;
+  sorted_entry* spare = scratch.spare;
+
+  bool are_valid = true;
+  const auto given_at = [&](std::uint32_t i) {
+    return sorted_entry{lesser(static_cast<std::uint32_t>(indices.at(i, are_valid)), indices.limit), i};
+  };
+  const auto entry_at = [&](std::uint32_t i) { return entries[i]; };
+#pragma unroll 1
+  for (std::uint32_t shift = 0; shift < bits; shift += digit_bits) {
+    const radix_pass pass({shift, digit_bits}, share, scratch.counts, for_passes);
+    if (shift == 0) pass.count(given_at, entries);
+    if (shift != 0) pass.count(entry_at, nullptr);
+    team.sync();
+    pass.scatter(team, entries, spare);
+    team.sync();
+    cuda::std::swap(entries, spare);
+  }
+  if (!are_valid) atomicOr(flags, indices.if_invalid);
+
+  const auto fetched_at = [&](std::uint32_t place) {
+    const sorted_entry entry = entries[place];
+    return cuda::std::make_pair(entry.index < indices.limit, out.fetch(entry.position));
+  };
+  for_each_entry_tile(share, fetched_at, [&](std::uint32_t first, const auto& held) {
+#pragma unroll
+    for (int i = 0; i < entries_per_thread; ++i) {
+      if (first + i * warp_size < share.end && held[i].first) out.put(first + i * warp_size, held[i].second);
+    }
+  });
+  team.for_each(indices.limit + 1,
+                [&](std::uint32_t index) { out.splits[index] = entries_below(entries, indices.size, index); });
 }
 
 }  // namespace ragged3d::detail::gpu

@@ -49,12 +49,15 @@ struct row_batch {
   static constexpr std::uint32_t size = 4;
   std::int32_t rows[size];
 
+  template <bool Trusted>
   RAGGED3D_DEVICE static row_batch at(const index_list& listed, range positions, std::uint32_t step, bool& are_valid) {
     row_batch made{};
 #pragma unroll
     for (std::uint32_t i = 0; i < size; ++i) {
       const std::uint32_t position = positions.begin + i * step;
-      made.rows[i] = position < positions.end ? listed.at(position, are_valid) : no_index;
+      made.rows[i] = position >= positions.end ? no_index
+                     : Trusted                 ? listed.trusted(position)
+                                               : listed.at(position, are_valid);
     }
     return made;
   }
@@ -89,9 +92,10 @@ struct partial_pack {
     while (positions.begin < positions.end) {
       pack<F, width> loaded[row_batch::size];
       plan.packs.specialize([&](const row_packs<F>& packs) {
+        const auto load = packs.column(values, number);
 #pragma unroll
         for (std::uint32_t i = 0; i < row_batch::size; ++i) {
-          if (batch.rows[i] != no_index) loaded[i] = packs.load(values.data + batch.rows[i] * values.stride, number);
+          if (batch.rows[i] != no_index) loaded[i] = load(batch.rows[i]);
         }
       });
       wide weights[row_batch::size];
@@ -102,7 +106,8 @@ struct partial_pack {
       }
       const row_batch current = batch;
       positions.begin += row_batch::size * step;
-      if (positions.begin < positions.end) batch = row_batch::at(plan.job.lists.rows, positions, step, are_valid);
+      if (positions.begin < positions.end)
+        batch = row_batch::at<Weighted>(plan.job.lists.rows, positions, step, are_valid);
 #pragma unroll
       for (std::uint32_t i = 0; i < row_batch::size; ++i) {
         if (current.rows[i] != no_index) made.include<Weighted>(loaded[i], weights[i], current.rows[i]);
@@ -115,7 +120,11 @@ struct partial_pack {
   RAGGED3D_DEVICE void include(const pack<F, width>& loaded, wide weight, std::int32_t row) {
 #pragma unroll
     for (int i = 0; i < width; ++i) {
-      channels[i].include(Weighted ? multiply(widen(loaded[i]), weight) : widen(loaded[i]), row);
+      if constexpr (Weighted) {
+        channels[i].total = fma(widen(loaded[i]), weight, channels[i].total);
+      } else {
+        channels[i].include(widen(loaded[i]), row);
+      }
     }
     ++rows;
   }
@@ -160,7 +169,7 @@ RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint
   const range own =
       lane_id() < plan.warp_segments ? plan.job.lists.positions(first + lane_id(), splits_are_valid) : range{};
   if (!splits_are_valid) atomicOr(plan.flags, bad_segment_splits);
-  const row_batch own_batch = row_batch::at(plan.job.lists.rows, own, 1, rows_are_valid);
+  const row_batch own_batch = row_batch::at<Weighted>(plan.job.lists.rows, own, 1, rows_are_valid);
   const std::uint32_t number = plan.own_pack();
 #pragma unroll 1
   for (std::uint32_t turn = 0; turn < plan.warp_segments; turn += plan.warp_crews()) {
@@ -197,7 +206,7 @@ RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t blo
     const bool is_whole = from_lane(pieces.count(), owner) == 1;
     const std::uint32_t destination = from_lane(pieces.count() == 1 ? segment : pieces.slot(piece), owner);
     const range own = number < plan.packs.count ? range{positions.begin + crew, positions.end} : range{};
-    const row_batch batch = row_batch::at(plan.job.lists.rows, own, plan.warp_crews(), rows_are_valid);
+    const row_batch batch = row_batch::at<Weighted>(plan.job.lists.rows, own, plan.warp_crews(), rows_are_valid);
     auto sums =
         partial_pack<Kind, F>::template of<Weighted>(plan, own, plan.warp_crews(), batch, number, rows_are_valid);
     sums.merge_crews(plan);

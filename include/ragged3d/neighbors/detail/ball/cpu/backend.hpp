@@ -25,8 +25,7 @@ struct ball_backend<cpu_context> {
     const std::int64_t for_build =
         scanned_rows_a_built_point * job.points.rows / greater<std::int64_t>(job.queries.rows, 16);
     const std::int64_t rows = scanned_rows_a_hit * (std::int64_t{balls.out.k} + 16) + for_build;
-    const scan_budget budget{static_cast<std::uint32_t>(lesser(rows, max_rows)),
-                             static_cast<std::uint32_t>(lesser(rows, max_rows) / 16)};
+    const scan_budget budget{static_cast<std::uint32_t>(lesser(rows, max_rows))};
     std::atomic<bool> is_answered{true};
     for_each_query_share(ctx, static_cast<std::uint32_t>(job.queries.rows), [&](range queries) {
       if (!RAGGED3D_FOR_LEVEL(ctx.simd(), scan_balls<T>)(job, balls, budget, queries)) is_answered = false;

@@ -1,5 +1,13 @@
 // The walk of ball query for one instruction set. A packet shares it, and goes to the lowest rows first.
 
+/// The lanes whose distance is a hit.
+template <class T>
+RAGGED3D_INLINE std::uint32_t lanes_in(const shell<T>& hits, ints<T> distances) {
+  const std::uint32_t within = lanes_below(distances, broadcast_bits<T>(hits.outer));
+  if (hits.inner == 1) return within;
+  return within & ~(lanes_below(distances, broadcast_bits<T>(hits.inner)) & lanes_below(ints<T>{}, distances));
+}
+
 /// The hits of one query, in any order.
 class row_buffer {
  public:

@@ -17,11 +17,9 @@ struct ball_backend<cuda_context> {
                      std::uint32_t* verdict, shortcut& quick) {
     namespace tuning = gpu::tuning;
     const auto queries = static_cast<std::uint32_t>(job.queries.rows);
-    const std::uint32_t for_build =
-        lesser(tuning::ball_pairs_a_build / greater(queries, 1U), tuning::most_scanned_rows);
-    const std::int64_t rows = std::int64_t{greater(for_build, tuning::scanned_rows_a_walk)} *
-                              divide_up(balls.out.k, gpu::lowest_rows<T>::longest);
-    const scan_budget budget{static_cast<std::uint32_t>(lesser(rows, max_rows)), tuning::first_ball_look};
+    const std::int64_t rows =
+        std::int64_t{tuning::scanned_rows_a_walk} * greater(divide_up(balls.out.k, gpu::lowest_rows<T>::longest), 1U);
+    const scan_budget budget{static_cast<std::uint32_t>(lesser(rows, max_rows))};
     const bool is_sure = !job.points.batch.has_splits() && !job.queries.batch.has_splits() &&
                          job.points.rows <= job.points.batch.items() * budget.rows;
     quick = {is_sure, verdict};
@@ -38,7 +36,8 @@ struct ball_backend<cuda_context> {
     // One wave, which is quickest where it returns at once.
     const std::uint32_t blocks = lesser(divide_up(job.queries.rows, gpu::tuning::warps_per_block),
                                         multiprocessors * gpu::blocks_for<T>(gpu::tuning::by_warp_warps));
-    return gpu::launch(gpu::walk_balls<T>, {blocks, gpu::search_threads}, ctx.stream(), job, balls);
+    return gpu::launch(gpu::walk_balls<T>, {blocks, gpu::search_threads, gpu::launch_kind::early}, ctx.stream(), job,
+                       balls);
   }
 };
 

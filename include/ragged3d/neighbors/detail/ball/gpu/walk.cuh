@@ -67,6 +67,7 @@ template <class T>
 __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_warps))
     walk_balls(const __grid_constant__ search<T> job, const __grid_constant__ ball_job<T> balls) {
   __shared__ typename lowest_rows<T>::buffer::shared_storage shared[tuning::warps_per_block];
+  await_previous_kernel();
   if (job.queries.is_unneeded()) return;
   const ball_rows& out = balls.out;
   const std::uint32_t* const starts = job.index.cloud.starts;
@@ -83,7 +84,8 @@ __global__ void __launch_bounds__(search_threads, blocks_for<T>(tuning::by_warp_
     for (bool goes_on = own.is_active && out.k != 0; goes_on;) {
       const std::uint32_t wanted = lesser(out.k - found, lowest_rows<T>::longest);
       const auto& next = list.find_next(own.item, wanted);
-      next.write({out.indices, nullptr, out.counts, out.k, nullptr}, out.begin(own.row) + found, next.size(), index_base);
+      next.write({out.indices, nullptr, out.counts, out.k, nullptr}, out.begin(own.row) + found, next.size(),
+                 index_base);
       if (found == 0 && next.size() != 0) first = next[0].row;
       found += next.size();
       goes_on = next.size() == wanted && found < out.k;

@@ -23,25 +23,26 @@ struct packed_indices {
 template <class F>
 using packed_recipe = recipe<F, packed_indices>;
 
-/// Part of the rows and columns of one item's matrix.
+/// Part of the planes of one item.
 struct patch {
   std::uint32_t item;
+  range channels;
   range rows;
-  range columns;
 };
 
-/// Calls work(patch) over matrices of `rows` x `columns`, in parallel. A task takes several patches that are small.
-template <class Work>
-void for_each_patch(const cpu_context& ctx, std::uint32_t items, const chunks& rows, const chunks& columns,
-                    const Work& work) {
+/// Calls work(patch) over all the planes, in parallel. A task takes several patches that are small.
+template <class T, class Work>
+void for_each_patch(const cpu_context& ctx, const plane_slab<T>& planes, const Work& work) {
   constexpr std::int64_t task_elements = 16'384;
-  const std::int64_t of_item = std::int64_t{rows.count()} * columns.count();
-  const std::int64_t of_task = task_elements / (std::int64_t{rows[0].size()} * columns[0].size() + 64) + 1;
-  ctx.run(divide_up(items * of_item, of_task), [&](std::int64_t task) {
-    for (std::int64_t i = task * of_task; i < lesser((task + 1) * of_task, items * of_item); ++i) {
-      work(patch{static_cast<std::uint32_t>(i / of_item),
-                 rows[static_cast<std::uint32_t>(i % of_item / columns.count())],
-                 columns[static_cast<std::uint32_t>(i % columns.count())]});
+  const chunks channels{{0, planes.channels}, 16};
+  const chunks rows{{0, planes.rows}, 2048};
+  const std::int64_t of_item = std::int64_t{rows.count()} * channels.count();
+  const std::int64_t patches = planes.items * of_item;
+  const std::int64_t of_task = task_elements / (std::int64_t{rows[0].size()} * channels[0].size() + 64) + 1;
+  ctx.run(divide_up(patches, of_task), [&](std::int64_t task) {
+    for (std::int64_t i = task * of_task; i < lesser((task + 1) * of_task, patches); ++i) {
+      work(patch{static_cast<std::uint32_t>(i / of_item), channels[static_cast<std::uint32_t>(i % channels.count())],
+                 rows[static_cast<std::uint32_t>(i % of_item / channels.count())]});
     }
   });
 }
@@ -68,6 +69,9 @@ struct mixing_backend<cpu_context> {
     static index_scratch carve(carver& memory, std::int64_t entries) { return {memory.take<std::int32_t>(entries)}; }
   };
 
+  template <class F>
+  static constexpr bool takes = is_coordinate<F>;
+
   /// Makes `ready` of the table. Bad data is refused here, before any output is written. On CUDA the kernels flag it.
   static status prepare(const cpu_context& ctx, const neighbor_table& table, const index_scratch& scratch,
                         indices& ready) {
@@ -88,7 +92,7 @@ struct mixing_backend<cpu_context> {
     return all_valid ? status{} : status_of_faults(bad_neighbor);
   }
 
-  /// Whether mix_planes() is quicker if the sources are transposed first.
+  /// Whether to_rows() and mix_to_planes() are quicker than mix_planes().
   template <class F>
   static status wants_transposed(const feature_shape& sources, std::uint32_t entries, bool& wants) {
     wants = entries >= sources.rows / 4;
@@ -99,7 +103,6 @@ struct mixing_backend<cpu_context> {
   template <bool Weighted, class F>
   static status mix_rows(const cpu_context& ctx, const cpu::packed_recipe<F>& made_of, const features_view<F>& sources,
                          const matrix_view<F>& targets) {
-    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
     const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), mix_rows<Weighted, F>);
     for_each_chunk_of_rows(ctx, targets.rows, (targets.columns + 16) * sizeof(F),
                            [&](range rows) { kernel(made_of, sources, targets.data, rows); });
@@ -107,30 +110,44 @@ struct mixing_backend<cpu_context> {
   }
 
   template <bool Weighted, class F>
-  static status mix_planes(const cpu_context& ctx, const cpu::packed_recipe<F>& made_of, const plane_job<F>& job) {
-    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
+  static status mix_planes(const cpu_context& ctx, const cpu::packed_recipe<F>& made_of,
+                           const plane_slab<const F>& sources, const plane_slab<F>& targets) {
     const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), mix_planes<Weighted, F>);
-    cpu::for_each_patch(ctx, static_cast<std::uint32_t>(job.targets.items), {job.channels, 16},
-                        {{0, static_cast<std::uint32_t>(job.targets.rows)}, 4096},
-                        [&](const cpu::patch& part) { kernel(made_of, job, part); });
+    cpu::for_each_patch(ctx, targets, [&](const cpu::patch& part) { kernel(made_of, sources, targets, part); });
+    return {};
+  }
+
+  /// The sources are as to_rows() leaves them.
+  template <bool Weighted, class F>
+  static status mix_to_planes(const cpu_context& ctx, const cpu::packed_recipe<F>& made_of,
+                              const features_view<F>& sources, const plane_slab<F>& targets) {
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), mix_to_planes<Weighted, F>);
+    cpu::for_each_patch(ctx, targets, [&](const cpu::patch& part) { kernel(made_of, sources, targets, part); });
     return {};
   }
 
   template <class F>
   static status dots(const cpu_context& ctx, const indices& listed, std::uint32_t k, const dot_job<F>& job) {
-    static_assert(is_coordinate<F>, "features must be float or double on the CPU");
     const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), dots<F>);
     for_each_chunk_of_rows(ctx, job.targets.rows, (job.targets.channels + 16) * sizeof(F),
                            [&](range rows) { kernel(listed, k, job, rows); });
     return {};
   }
 
+  /// Transposes. The rows are aligned to 16 bytes, and the channels that only fill that up are set to 0.
   template <class F>
-  static status transpose(const cpu_context& ctx, const transposition<F>& job) {
-    constexpr std::uint32_t side = 512;
-    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), transpose_patch<F>);
-    cpu::for_each_patch(ctx, job.items, {{0, job.rows}, side}, {{0, job.columns}, side},
-                        [&](const cpu::patch& part) { kernel(job, part); });
+  static status to_rows(const cpu_context& ctx, const plane_slab<const F>& from, const matrix_view<F>& to,
+                        ordering /*order*/) {
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), to_rows<F>);
+    cpu::for_each_patch(ctx, from, [&](const cpu::patch& part) { kernel(from, to, part); });
+    return {};
+  }
+
+  /// The inverse of to_rows().
+  template <class F>
+  static status to_planes(const cpu_context& ctx, const features_view<F>& from, const plane_slab<F>& to) {
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), to_planes<F>);
+    cpu::for_each_patch(ctx, to, [&](const cpu::patch& part) { kernel(from, to, part); });
     return {};
   }
 };

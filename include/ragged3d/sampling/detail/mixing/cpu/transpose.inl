@@ -29,26 +29,53 @@ struct square {
 };
 
 template <class T>
-void transpose_patch(const transposition<T> job, const cpu::patch part) {
+void to_rows(const plane_slab<const T> from, const matrix_view<T> to, const cpu::patch part) {
   constexpr std::uint32_t side = square<T>::side;
-  // The inner loop runs along the planes, whose lines are far apart, so that few of them are in use at once.
-  const bool reads_planes = job.in_from.row > job.in_to.row;
-  const range outer = reads_planes ? part.rows : part.columns;
-  const range inner = reads_planes ? part.columns : part.rows;
-  for (std::uint32_t i = outer.begin; i < outer.end; i += side) {
-    for (std::uint32_t j = inner.begin; j < inner.end; j += side) {
-      const std::uint32_t row = reads_planes ? i : j;
-      const std::uint32_t column = reads_planes ? j : i;
-      const std::uint32_t rows = part.rows.end - row;
-      const std::uint32_t columns = part.columns.end - column;
-      const T* const from = job.from + part.item * job.in_from.item + row * job.in_from.row + column;
+  for (std::uint32_t channel = part.channels.begin; channel < part.channels.end; channel += side) {
+    const T* const first = from.plane(part.item, channel);
+    const std::uint32_t channels = part.channels.end - channel;
+    for (std::uint32_t row = part.rows.begin; row < part.rows.end; row += side) {
       square<T> values;
 #pragma GCC unroll 16
-      for (std::uint32_t lane = 0; lane < side; ++lane) {
-        values.rows[lane] = lane < rows ? bits_of(load_up_to(from + lane * job.in_from.row, columns)) : ints<T>{};
+      for (std::uint32_t i = 0; i < side; ++i) {
+        values.rows[i] = i < channels
+                             ? bits_of(load_up_to(first + std::int64_t{i} * from.rows + row, part.rows.end - row))
+                             : ints<T>{};
       }
       values.transpose();
-      values.store(job.to + part.item * job.in_to.item + column * job.in_to.row + row, job.in_to.row, columns, rows);
+      values.store(to.data + (part.item * from.rows + row) * to.columns + channel, to.columns, part.rows.end - row,
+                   static_cast<std::uint32_t>(to.columns) - channel);
     }
   }
+}
+
+/// Fills a patch from rows.at(packed row, channel), which gives a vector of that row's channels.
+template <class T, class Rows>
+RAGGED3D_INLINE void fill_planes(const Rows& rows, const plane_slab<T>& to, const cpu::patch& part) {
+  constexpr std::uint32_t side = square<T>::side;
+  for (std::uint32_t channel = part.channels.begin; channel < part.channels.end; channel += side) {
+    for (std::uint32_t row = part.rows.begin; row < part.rows.end; row += side) {
+      square<T> values;
+      for (std::uint32_t i = 0; i < side; ++i) {
+        values.rows[i] = bits_of(rows.at(part.item * to.rows + lesser(row + i, part.rows.end - 1), channel));
+      }
+      values.transpose();
+      values.store(to.plane(part.item, channel) + row, to.rows, part.channels.end - channel, part.rows.end - row);
+    }
+  }
+}
+
+template <class T>
+struct plain_rows {
+  features_view<T> values;
+
+  [[nodiscard]] RAGGED3D_INLINE reals<T> at(std::uint32_t row, std::uint32_t channel) const {
+    return load_up_to(values.data + row * values.stride + channel,
+                      static_cast<std::uint32_t>(values.channels) - channel);
+  }
+};
+
+template <class T>
+void to_planes(const features_view<T> from, const plane_slab<T> to, const cpu::patch part) {
+  fill_planes(plain_rows<T>{from}, to, part);
 }

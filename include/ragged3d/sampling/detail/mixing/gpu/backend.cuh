@@ -16,13 +16,16 @@ namespace ragged3d::detail {
 
 template <>
 struct mixing_backend<cuda_context> {
-  static constexpr std::int64_t slab_bytes = std::int64_t{48} << 20;
+  static constexpr std::int64_t slab_bytes = std::int64_t{128} << 20;
 
   using indices = neighbor_table;
 
   struct index_scratch {
     static index_scratch carve(carver& /*memory*/, std::int64_t /*entries*/) { return {}; }
   };
+
+  template <class F>
+  static constexpr bool takes = gpu::is_feature<F>;
 
   static status prepare(const cuda_context& ctx, const neighbor_table& table, const index_scratch& /*scratch*/,
                         indices& ready) {
@@ -32,94 +35,126 @@ struct mixing_backend<cuda_context> {
 
   template <class F>
   static status wants_transposed(const feature_shape& sources, std::uint32_t entries, bool& wants) {
-    std::int64_t packs = 0;
+    std::uint32_t packs = 0;
     RAGGED3D_TRY(stageable_packs(sources.rows / greater<std::int64_t>(sources.items, 1), packs));
-    wants = packs == 0 && are_read_often(sources.rows, entries) && sources.channels >= gpu::row_packs<F>::width;
+    wants = packs == 0 && sources.channels > 1 && are_read_often(sources.rows, entries);
     return {};
   }
 
   template <bool Weighted, class F>
   static status mix_rows(const cuda_context& ctx, const gpu::table_recipe<F>& made_of, const features_view<F>& sources,
                          const matrix_view<F>& targets) {
-    static_assert(gpu::is_feature<F>, "features must be float, double, __half or __nv_bfloat16");
     const auto packs = gpu::row_packs<F>::of(sources.channels, sources.stride, sources.data, targets.data);
-    const gpu::row_tiling tiling{targets.rows, packs.count};
-    return gpu::launch(gpu::mix_rows<gpu::mixer_for<Weighted, F>, F>, tiling.shape(), ctx.stream(), made_of, sources,
-                       targets.data, packs, tiling, ctx.flags());
+    return launch_lines(ctx, gpu::mix_rows<gpu::mixer_for<Weighted, F>, gpu::row_writer<F>, F>, gpu::launch_kind::plain,
+                        targets.rows, packs.count, made_of, sources, packs, targets.data);
   }
 
   template <bool Weighted, class F>
-  static status mix_planes(const cuda_context& ctx, const gpu::table_recipe<F>& made_of, const plane_job<F>& job) {
-    static_assert(gpu::is_feature<F>, "features must be float, double, __half or __nv_bfloat16");
+  static status mix_planes(const cuda_context& ctx, const gpu::table_recipe<F>& made_of,
+                           const plane_slab<const F>& sources, const plane_slab<F>& targets) {
     using mixer = gpu::mixer_for<Weighted, F>;
-    const auto items = static_cast<std::uint32_t>(job.targets.items);
-    const auto targets = static_cast<std::uint32_t>(job.targets.rows);
-    const std::uint32_t packs = greater(divide_up(job.channels.size(), gpu::row_packs<F>::width), 1U);
-    if (items == 0 || targets == 0) return {};
-    std::int64_t stageable = 0;
-    std::uint32_t multiprocessors = 0;
-    RAGGED3D_TRY(stageable_packs(job.sources.rows, stageable));
-    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-
-    const auto launch = [&](auto kernel, std::uint32_t block_packs, std::uint32_t block_targets,
-                            gpu::launch_shape shape) {
-      const gpu::plane_tiling tiling{block_packs, divide_up(packs, block_packs), block_targets,
-                                     divide_up(targets, block_targets)};
-      shape.blocks = items * tiling.pack_groups * tiling.target_groups;
-      shape.threads = lesser(shape.threads, round_up(targets, gpu::warp_size));
-      return gpu::launch(kernel, shape, ctx.stream(), made_of, job, tiling, ctx.flags());
+    const std::uint32_t packs = divide_up(targets.channels, gpu::row_packs<F>::width);
+    if (targets.items == 0 || targets.rows == 0) return {};
+    const auto launch = [&](auto kernel, gpu::launch_shape shape, std::uint32_t block_packs,
+                            std::uint32_t block_targets) {
+      const gpu::plane_tiling tiling{packs, block_packs, greater(divide_up(packs, block_packs), 1U), block_targets,
+                                     divide_up(targets.rows, block_targets)};
+      shape.blocks = targets.items * tiling.pack_groups * tiling.target_groups;
+      return gpu::launch(kernel, shape, ctx.stream(), made_of, sources, targets, tiling, ctx.flags());
     };
-    constexpr std::uint32_t threads = gpu::plain_block_threads;
-    if (job.transposed.data != nullptr) {
-      return launch(gpu::mix_planes<mixer, gpu::transposed_reader<F>, F>, transposed_block_packs, threads,
-                    {0, threads, gpu::launch_kind::early});
+    const std::uint32_t threads = lesser(round_up(targets.rows, gpu::warp_size), gpu::most_plane_threads);
+    std::uint32_t stageable = 0;
+    RAGGED3D_TRY(stageable_packs(sources.rows, stageable));
+    if (stageable == 0 || packs == 0 || !are_read_often(made_of.indices.limit, made_of.indices.size)) {
+      const std::uint32_t few = lesser(threads, gpu::plain_block_threads);
+      return launch(gpu::mix_planes<mixer, gpu::plane_reader<F>, F>, {0, few}, 1, few);
     }
-    if (stageable == 0 || !are_read_often(made_of.indices.limit, made_of.indices.size)) {
-      return launch(gpu::mix_planes<mixer, gpu::plane_reader<F>, F>, 1, threads, {0, threads});
-    }
+
     // One wave of blocks if that is possible. An item's targets are shared out last, since each share stages anew.
-    const std::uint32_t wave = 2 * multiprocessors;
-    const auto block_packs =
-        static_cast<std::uint32_t>(lesser<std::int64_t>(lesser(divide_up(items * packs, wave), packs), stageable));
-    const std::uint32_t shares = greater(wave / (items * divide_up(packs, block_packs)), 1U);
-    const auto shared_bytes = static_cast<std::uint32_t>(block_packs * job.sources.rows * sizeof(uint4));
-    return launch(gpu::mix_planes<mixer, gpu::staged_reader<F>, F>, block_packs,
-                  round_up(divide_up(targets, shares), gpu::most_plane_threads),
-                  {0, gpu::most_plane_threads, gpu::launch_kind::plain, shared_bytes});
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t side_by_side = gpu::most_plane_threads / threads;
+    const std::uint32_t wave = multiprocessors * side_by_side;
+    const std::uint32_t block_packs =
+        lesser(divide_up(packs, greater(wave / targets.items, 1U)), greater(stageable / side_by_side, 1U));
+    const std::uint32_t shares = greater(wave / (targets.items * divide_up(packs, block_packs)), 1U);
+    const auto shared_bytes = static_cast<std::uint32_t>(sizeof(uint4) * block_packs * sources.rows);
+    return launch(gpu::mix_planes<mixer, gpu::staged_reader<F>, F>, {0, threads, gpu::launch_kind::plain, shared_bytes},
+                  block_packs, round_up(divide_up(targets.rows, shares), threads));
+  }
+
+  template <bool Weighted, class F>
+  static status mix_to_planes(const cuda_context& ctx, const gpu::table_recipe<F>& made_of,
+                              const features_view<F>& sources, const plane_slab<F>& targets) {
+    return launch_to_planes<gpu::mixer_for<Weighted, F>>(ctx, made_of, sources, targets);
   }
 
   template <class F>
   static status dots(const cuda_context& ctx, const neighbor_table& table, std::uint32_t /*k*/, const dot_job<F>& job) {
-    static_assert(gpu::is_feature<F>, "features must be float, double, __half or __nv_bfloat16");
     // Both strides are multiples of a power of two if their union is.
     const auto packs = gpu::row_packs<F>::of(job.sources.channels, job.sources.stride | job.targets.stride,
                                              job.sources.data, job.targets.data);
-    return gpu::launch(gpu::dots<F>, gpu::threads_for(std::int64_t{table.size} << packs.crew_lanes_log2()),
-                       ctx.stream(), table, job, packs, ctx.flags());
+    return gpu::launch(gpu::dots<F>, {divide_up(table.size, gpu::line_threads), gpu::line_threads}, ctx.stream(), table,
+                       job, packs, ctx.flags());
   }
 
   template <class F>
-  static status transpose(const cuda_context& ctx, const transposition<F>& job) {
-    const std::uint32_t blocks =
-        job.items * divide_up(job.rows, gpu::transposed_side) * divide_up(job.columns, gpu::transposed_side);
-    return gpu::launch(gpu::transpose<F>, {blocks, gpu::plain_block_threads, gpu::launch_kind::early}, ctx.stream(),
-                       job);
+  static status to_rows(const cuda_context& ctx, const plane_slab<const F>& from, const matrix_view<F>& to,
+                        ordering order) {
+    gpu::line_tiling tiling{};
+    gpu::launch_shape shape{};
+    RAGGED3D_TRY(tile_lines(to.rows, divide_up(from.channels, gpu::row_packs<F>::width), tiling, shape));
+    return gpu::launch(gpu::to_rows<F>, shape.early(), ctx.stream(), from, to.data, tiling, order);
+  }
+
+  template <class F>
+  static status to_planes(const cuda_context& ctx, const features_view<F>& from, const plane_slab<F>& to) {
+    return launch_to_planes<gpu::identity_mixer<F>>(ctx, {}, from, to);
   }
 
  private:
-  /// A whole cache line of each source.
-  static constexpr std::uint32_t transposed_block_packs = 8;
+  /// A block takes several lines of its rows, as far as that leaves so many blocks for each multiprocessor.
+  static constexpr std::uint32_t least_line_blocks = 32;
 
   /// Otherwise it is quicker to pick single elements out of the planes than to read them all.
   static bool are_read_often(std::int64_t sources, std::int64_t entries) { return entries >= sources / 2; }
 
-  /// How many packs of so many sources a block may stage: what leaves room for a second block, but one if it fits.
-  static status stageable_packs(std::int64_t sources, std::int64_t& packs) {
+  /// How many packs of so many sources fit a block's shared memory.
+  static status stageable_packs(std::int64_t sources, std::uint32_t& packs) {
     int bytes = 0;
     RAGGED3D_TRY(gpu::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, bytes));
-    const std::int64_t fitting = bytes / static_cast<std::int64_t>(sizeof(uint4)) / greater<std::int64_t>(sources, 1);
-    packs = fitting > 2 ? (fitting - 1) / 2 : lesser<std::int64_t>(fitting, 1);
+    packs = static_cast<std::uint32_t>(bytes / sizeof(uint4) / greater<std::int64_t>(sources, 1));
     return {};
+  }
+
+  static status tile_lines(std::int64_t rows, std::uint32_t packs, gpu::line_tiling& tiling, gpu::launch_shape& shape) {
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t row_groups = divide_up(static_cast<std::uint32_t>(rows), gpu::line_threads);
+    const std::uint32_t lines = greater(divide_up(packs, gpu::line_packs), 1U);
+    const std::uint32_t block_lines =
+        divide_up(lines, divide_up(multiprocessors * least_line_blocks, greater(row_groups, 1U)));
+    tiling = {static_cast<std::uint32_t>(rows), packs, block_lines * gpu::line_packs, divide_up(lines, block_lines)};
+    shape = {row_groups * tiling.pack_groups, gpu::line_threads};
+    return {};
+  }
+
+  template <class Kernel, class... Arguments>
+  static status launch_lines(const cuda_context& ctx, Kernel kernel, gpu::launch_kind kind, std::int64_t rows,
+                             std::uint32_t packs, const Arguments&... arguments) {
+    gpu::line_tiling tiling{};
+    gpu::launch_shape shape{};
+    RAGGED3D_TRY(tile_lines(rows, packs, tiling, shape));
+    shape.kind = kind;
+    return gpu::launch(kernel, shape, ctx.stream(), arguments..., tiling, ctx.flags());
+  }
+
+  template <class Mixer, class F>
+  static status launch_to_planes(const cuda_context& ctx, const gpu::table_recipe<F>& made_of,
+                                 const features_view<F>& sources, const plane_slab<F>& targets) {
+    const auto packs = gpu::row_packs<F>::of(sources.channels, sources.stride, sources.data);
+    return launch_lines(ctx, gpu::mix_rows<Mixer, gpu::plane_writer<F>, F>, gpu::launch_kind::early,
+                        std::int64_t{targets.items} * targets.rows, packs.count, made_of, sources, packs, targets);
   }
 };
 

@@ -1,141 +1,122 @@
 #pragma once
 
-// Mixing into channels-first targets. A thread takes a target, so that a warp's stores lie side by side in each plane.
-// Its loads are scattered, so they come a pack at a time wherever that pays. A *reader* of the sources is made by the
-// whole block, and has load(source, number of the pack among the block's).
+// Mixing from planes to planes. A thread takes a target, so that a warp's stores lie side by side in each plane. A
+// *reader* of the sources is made by the whole block, and has load(source, number of the pack).
 
 #include <cstdint>
 
-#include "ragged3d/core/detail/gpu/loads.cuh"
 #include "ragged3d/sampling/detail/mixing/gpu/mixers.cuh"
+#include "ragged3d/sampling/detail/mixing/gpu/transpose.cuh"
 
 namespace ragged3d::detail::gpu {
 
-inline constexpr std::uint32_t most_plane_threads = 512;
+inline constexpr std::uint32_t most_plane_threads = 1024;
 
-/// A block takes `block_packs` packs of channels, for `block_targets` targets of one item.
-struct plane_tiling {
-  std::uint32_t block_packs;
-  std::uint32_t pack_groups;
-  std::uint32_t block_targets;
-  std::uint32_t target_groups;
-};
-
-/// A block's part of a plane_job.
+/// A block's part of the job.
 struct plane_tile {
   std::uint32_t item;
   range sources;  ///< As packed rows.
   range targets;  ///< Within the item.
-  range channels;
+  range packs;
+};
+
+/// A block takes `block_packs` packs of channels, for `block_targets` targets of one item.
+struct plane_tiling {
+  std::uint32_t packs;
+  std::uint32_t block_packs;
+  std::uint32_t pack_groups;
+  std::uint32_t block_targets;
+  std::uint32_t target_groups;
+
+  [[nodiscard]] RAGGED3D_DEVICE plane_tile own_tile(std::uint32_t item_sources, std::uint32_t item_targets) const {
+    const std::uint32_t pack = blockIdx.x % pack_groups * block_packs;
+    const std::uint32_t target = blockIdx.x / pack_groups % target_groups * block_targets;
+    const std::uint32_t item = blockIdx.x / pack_groups / target_groups;
+    return {item,
+            {item * item_sources, (item + 1) * item_sources},
+            {target, lesser(target + block_targets, item_targets)},
+            {pack, lesser(pack + block_packs, packs)}};
+  }
 };
 
 /// Straight from the planes, an element at a time: for sources that are seldom read.
 template <class F>
 class plane_reader {
  public:
-  RAGGED3D_DEVICE plane_reader(const plane_job<F>& job, const plane_tile& tile)
-      : planes_(job.sources.data + (tile.item * job.sources.channels + tile.channels.begin) * job.sources.rows),
-        tile_(tile) {}
+  RAGGED3D_DEVICE plane_reader(const plane_slab<const F>& planes, const plane_tile& tile)
+      : planes_(planes), tile_(tile) {}
 
-  RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t source, std::uint32_t number) const {
-    return feature_pack<F>::of([&](int i) {
-      const std::uint32_t channel = lesser(number * row_packs<F>::width + i, tile_.channels.size() - 1);
-      return planes_[std::uint64_t{channel} * tile_.sources.size() + (source - tile_.sources.begin)];
-    });
+  [[nodiscard]] RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t source, std::uint32_t number) const {
+    return plane_row<const F>(planes_, tile_.item, source - tile_.sources.begin).load(number);
   }
 
  private:
-  const F* planes_;
+  const plane_slab<const F>& planes_;
   const plane_tile& tile_;
 };
 
-/// From shared memory, which must have room for the block's packs of all the item's sources.
+/// A pack at a time from shared memory, which must have room for the block's packs of all the item's sources.
 template <class F>
 class staged_reader {
  public:
-  RAGGED3D_DEVICE staged_reader(const plane_job<F>& job, const plane_tile& tile) : sources_(tile.sources) {
-    const plane_reader<F> planes(job, tile);
-    const std::uint32_t size = divide_up(tile.channels.size(), row_packs<F>::width) * sources_.size();
-#pragma unroll 4
-    for (std::uint32_t i = threadIdx.x; i < size; i += blockDim.x) {
-      staged()[i] = planes.load(sources_.begin + i % sources_.size(), i / sources_.size());
+  RAGGED3D_DEVICE staged_reader(const plane_slab<const F>& planes, const plane_tile& tile)
+      : staged_(held_in_register(dynamic_shared())),
+        sources_(planes.rows),
+        origin_(tile.packs.begin * sources_ + tile.sources.begin) {
+    constexpr std::uint32_t in_flight = 4;
+    const std::uint32_t size = tile.packs.size() * sources_;
+#pragma unroll 1
+    for (std::uint32_t first = threadIdx.x; first < size; first += in_flight * blockDim.x) {
+      feature_pack<F> loaded[in_flight];
+#pragma unroll
+      for (std::uint32_t i = 0; i < in_flight; ++i) {
+        const std::uint32_t place = lesser(first + i * blockDim.x, size - 1);
+        loaded[i] = plane_row<const F>(planes, tile.item, place % sources_).load(tile.packs.begin + place / sources_);
+      }
+#pragma unroll
+      for (std::uint32_t i = 0; i < in_flight; ++i) {
+        if (first + i * blockDim.x < size) staged_[first + i * blockDim.x] = loaded[i];
+      }
     }
     __syncthreads();
   }
 
-  RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t source, std::uint32_t number) const {
-    return load_whole(staged() + (number * sources_.size() + source - sources_.begin));
+  [[nodiscard]] RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t source, std::uint32_t number) const {
+    return load_whole(staged_ + (number * sources_ - origin_ + source));
   }
 
  private:
-  RAGGED3D_DEVICE static feature_pack<F>* staged() {
-    extern __shared__ uint4 dynamic_shared[];
-    return reinterpret_cast<feature_pack<F>*>(dynamic_shared);
+  RAGGED3D_DEVICE static feature_pack<F>* dynamic_shared() {
+    extern __shared__ uint4 memory[];
+    return reinterpret_cast<feature_pack<F>*>(memory);
   }
 
-  range sources_;
+  feature_pack<F>* staged_;
+  std::uint32_t sources_;
+  std::uint32_t origin_;  ///< It may wrap, as the sums that it is taken from do.
 };
-
-template <class F>
-class transposed_reader {
- public:
-  RAGGED3D_DEVICE transposed_reader(const plane_job<F>& job, const plane_tile& tile)
-      : packs_(
-            reinterpret_cast<const feature_pack<F>*>(job.transposed.data + (tile.channels.begin - job.channels.begin))),
-        row_packs_(static_cast<std::uint32_t>(job.transposed.stride / row_packs<F>::width)) {
-    await_previous_kernel();
-  }
-
-  RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t source, std::uint32_t number) const {
-    return load_whole(packs_ + (std::uint64_t{source} * row_packs_ + number));
-  }
-
- private:
-  const feature_pack<F>* packs_;
-  std::uint32_t row_packs_;
-};
-
-template <class F>
-RAGGED3D_DEVICE plane_tile tile_of_block(const plane_job<F>& job, const plane_tiling& tiling) {
-  const std::uint32_t block_channels = tiling.block_packs * row_packs<F>::width;
-  const std::uint32_t channel = job.channels.begin + blockIdx.x % tiling.pack_groups * block_channels;
-  const std::uint32_t target = blockIdx.x / tiling.pack_groups % tiling.target_groups * tiling.block_targets;
-  const std::uint32_t item = blockIdx.x / tiling.pack_groups / tiling.target_groups;
-  const auto sources = static_cast<std::uint32_t>(job.sources.rows);
-  return {item,
-          {item * sources, (item + 1) * sources},
-          {target, lesser(target + tiling.block_targets, static_cast<std::uint32_t>(job.targets.rows))},
-          {channel, lesser(channel + block_channels, job.channels.end)}};
-}
 
 template <class Mixer, class Reader, class F>
-__global__ void __launch_bounds__(most_plane_threads, 2)
-    mix_planes(const __grid_constant__ table_recipe<F> made_of, const __grid_constant__ plane_job<F> job,
-               const plane_tiling tiling, std::uint32_t* const flags) {
-  constexpr std::uint32_t width = row_packs<F>::width;
-  const plane_tile tile = tile_of_block(job, tiling);
-  const Reader reader(job, tile);
-  const auto plane_size = static_cast<std::uint32_t>(job.targets.rows);
-  F* const planes = job.targets.data + (tile.item * job.targets.channels + tile.channels.begin) * plane_size;
-
+__global__ void __launch_bounds__(most_plane_threads)
+    mix_planes(const __grid_constant__ table_recipe<F> made_of, const __grid_constant__ plane_slab<const F> sources,
+               const __grid_constant__ plane_slab<F> targets, const plane_tiling tiling, std::uint32_t* const flags) {
+  const plane_tile tile = tiling.own_tile(sources.rows, targets.rows);
   bool are_valid = true;
-  const auto mixer_of = [&](std::uint32_t target) {
-    return Mixer::of(made_of, tile.item * plane_size + target, {tile.sources, target < tile.targets.end}, are_valid);
+  const auto read_mixer = [&](std::uint32_t target) {
+    return Mixer::read(made_of, tile.item * targets.rows + target, {tile.sources, target < tile.targets.end});
   };
-  Mixer next = mixer_of(tile.targets.begin + threadIdx.x);
+  Mixer next = read_mixer(tile.targets.begin + threadIdx.x);
+  const Reader reader(sources, tile);
 #pragma unroll 1
   for (std::uint32_t target = tile.targets.begin + threadIdx.x; target < tile.targets.end; target += blockDim.x) {
-    const Mixer mixer = next;
-    next = mixer_of(target + blockDim.x);
-    F* to = planes + target;
+    Mixer mixer = next;
+    mixer.resolve(made_of.indices, tile.sources, are_valid);
+    next = read_mixer(target + blockDim.x);
+    const plane_row<F> own(targets, tile.item, target);
 #pragma unroll 1
-    for (std::uint32_t done = 0; done < tile.channels.size(); done += width) {
-      const auto load = [&](std::int32_t source) { return reader.load(source, done / width); };
-      const feature_pack<F> mixed = mixer(made_of, load, are_valid);
-#pragma unroll
-      for (std::uint32_t i = 0; i < width; ++i, to += plane_size) {
-        if (done + i < tile.channels.size()) *to = mixed[i];
-      }
+    for (std::uint32_t number = tile.packs.begin; number < tile.packs.end; ++number) {
+      const auto load = [&](std::int32_t source) { return reader.load(source, number); };
+      own.store(number, mixer.finish(mixer.start(load), made_of, load, are_valid));
     }
   }
   if (!are_valid) atomicOr(flags, bad_neighbor);

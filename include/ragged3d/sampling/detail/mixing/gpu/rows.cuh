@@ -1,58 +1,155 @@
 #pragma once
 
-// The kernels on channels-last features, in which neighbouring threads take neighbouring packs of a row.
+// The kernels on channels-last sources. Each lane of a warp looks up one row's indices, and then crews of lanes take
+// the rows in turn, a line at a time.
 
 #include <cstdint>
 
 #include "ragged3d/sampling/detail/mixing/gpu/mixers.cuh"
+#include "ragged3d/sampling/detail/mixing/gpu/transpose.cuh"
 
 namespace ragged3d::detail::gpu {
 
-template <class Mixer, class F>
-__global__ void __launch_bounds__(plain_block_threads, 3)
-    mix_rows(const __grid_constant__ table_recipe<F> made_of, const features_view<F> sources, F* const targets,
-             const row_packs<F> layout, const row_tiling tiling, std::uint32_t* const flags) {
+/// A *writer* takes the packs of a line of a warp's rows with put(), and then end_line().
+template <class F>
+class row_writer {
+ public:
+  using destination = F*;
+  struct shared_storage {};
+  static constexpr bool has_aligned_sources = false;
+
+  RAGGED3D_DEVICE row_writer(F* rows, const line_tiling& tiling, shared_storage& /*shared*/)
+      : rows_(rows), first_row_(tiling.own_row() - lane_id()), end_row_(tiling.rows) {}
+
+  RAGGED3D_DEVICE void put(const row_packs<F>& packs, std::uint32_t row, std::uint32_t number,
+                           const feature_pack<F>& made) const {
+    if (first_row_ + row < end_row_)
+      packs.store(rows_ + std::uint64_t{first_row_ + row} * packs.channels, number, made);
+  }
+
+  RAGGED3D_DEVICE void end_line(std::uint32_t /*line*/) const {}
+
+ private:
+  F* rows_;
+  std::uint32_t first_row_;
+  std::uint32_t end_row_;
+};
+
+template <class F>
+class plane_writer {
+ public:
+  using destination = plane_slab<F>;
+  using shared_storage = line_tile<F>;
+  static constexpr bool has_aligned_sources = true;
+
+  RAGGED3D_DEVICE plane_writer(const plane_slab<F>& planes, const line_tiling& tiling, shared_storage& shared)
+      : own_(planes, tiling.own_row()),
+        tile_(*held_in_register(&shared)),
+        packs_(tiling.own_row() < tiling.rows ? tiling.packs : 0) {}
+
+  RAGGED3D_DEVICE void put(const row_packs<F>& /*packs*/, std::uint32_t row, std::uint32_t number,
+                           const feature_pack<F>& made) const {
+    tile_.at(row, number % line_packs) = made;
+  }
+
+  RAGGED3D_DEVICE void end_line(std::uint32_t line) const {
+    __syncwarp();
+    if (packs_ != 0 && own_.has_whole(line + line_packs)) {
+      own_.template store_whole<line_packs>(line, [&](std::uint32_t i) { return load_whole(&tile_.at(lane_id(), i)); });
+    } else {
+#pragma unroll 1
+      for (std::uint32_t number = line; number < packs_; ++number)
+        own_.store(number, load_whole(&tile_.at(lane_id(), number - line)));
+    }
+    __syncwarp();
+  }
+
+ private:
+  plane_row<F> own_;
+  line_tile<F>& tile_;
+  std::uint32_t packs_;
+};
+
+template <class Mixer, class Writer, class F>
+__global__ void __launch_bounds__(line_threads, 8)
+    mix_rows(const __grid_constant__ table_recipe<F> made_of, const features_view<F> sources, const row_packs<F> layout,
+             const typename Writer::destination targets, const line_tiling tiling, std::uint32_t* const flags) {
+  __shared__ Mixer mixers[line_warps][warp_size];
+  __shared__ typename Writer::shared_storage for_writers[line_warps];
+  Mixer* const of_warp = held_in_register(mixers[threadIdx.x / warp_size]);
+  const Writer writer(targets, tiling, for_writers[threadIdx.x / warp_size]);
+  const line_crew crew = line_crew::for_packs(tiling.packs);
+  const range own_packs = tiling.own_packs();
+  await_previous_kernel();
+
   bool are_valid = true;
-  const auto mixer_of = [&](std::int64_t row) {
-    const auto target = static_cast<std::uint32_t>(row);
-    return Mixer::of(made_of, target, made_of.indices.scope_of(Mixer::row_of(made_of.indices, target)), are_valid);
+  const std::uint32_t target = tiling.own_row();
+  const index_scope scope = target < tiling.rows ? Mixer::scope_of(made_of.indices, target) : index_scope{};
+  Mixer own = Mixer::read(made_of, target, scope);
+  own.resolve(made_of.indices, scope.sources, are_valid);
+  of_warp[lane_id()] = own;
+  __syncwarp();
+
+  const auto mix_line = [&](const row_packs<F>& packs, std::uint32_t number) {
+    const auto load = packs.column(sources, number);
+#pragma unroll 1
+    for (std::uint32_t turn = 0; turn < crew.lanes(); turn += Mixer::in_flight) {
+      typename Mixer::started loaded[Mixer::in_flight];
+#pragma unroll
+      for (std::uint32_t i = 0; i < Mixer::in_flight; ++i)
+        loaded[i] = of_warp[crew.row_in(turn + i) % warp_size].start(load);
+#pragma unroll
+      for (std::uint32_t i = 0; i < Mixer::in_flight; ++i) {
+        const std::uint32_t row = crew.row_in(turn + i);
+        if (row < warp_size) writer.put(packs, row, number, of_warp[row].finish(loaded[i], made_of, load, are_valid));
+      }
+    }
   };
-  layout.specialize([&](const row_packs<F>& packs) {
-    const auto mix = [&](const Mixer& mixer, std::uint32_t number) {
-      const auto load = [&](std::int32_t source) { return packs.load(sources.data + source * sources.stride, number); };
-      return mixer(made_of, load, are_valid);
-    };
-    tiling.for_each(mixer_of, mix, [&](std::int64_t target, std::uint32_t number, const feature_pack<F>& mixed) {
-      packs.store(targets + target * packs.channels, number, mixed);
-    });
-  });
+  const auto mix_lines = [&](const row_packs<F>& packs) {
+#pragma unroll 1
+    for (std::uint32_t line = own_packs.begin; line < own_packs.end; line += line_packs) {
+      if (line + crew.member() < own_packs.end) mix_line(packs, line + crew.member());
+      writer.end_line(line);
+    }
+  };
+  if constexpr (Writer::has_aligned_sources) {
+    mix_lines({layout.channels, layout.count, true});
+  } else {
+    layout.specialize(mix_lines);
+  }
   if (!are_valid) atomicOr(flags, bad_neighbor);
 }
 
-/// A crew of lanes for each index.
+/// Here each index is a row.
 template <class F>
-__global__ void __launch_bounds__(plain_block_threads)
-    dots(const __grid_constant__ neighbor_table table, const dot_job<F> job, const row_packs<F> layout,
-         std::uint32_t* const flags) {
-  const std::uint32_t crew_lanes_log2 = layout.crew_lanes_log2();
-  const std::uint32_t crew_lanes = 1U << crew_lanes_log2;
-  const std::uint32_t entry = blockIdx.x * (plain_block_threads >> crew_lanes_log2) + (threadIdx.x >> crew_lanes_log2);
-  const std::uint32_t member = threadIdx.x & (crew_lanes - 1);
+__global__ void __launch_bounds__(line_threads) dots(const __grid_constant__ neighbor_table table, const dot_job<F> job,
+                                                     const row_packs<F> layout, std::uint32_t* const flags) {
+  const std::uint32_t entry = thread_number();
   bool is_valid = true;
-  const std::int32_t source = entry < table.size ? table.at(entry, is_valid) : no_index;
+  const std::int32_t own_source = entry < table.size ? table.at(entry, is_valid) : no_index;
+  const std::uint32_t own_target = entry / table.k;
   if (!is_valid) atomicOr(flags, bad_neighbor);
 
-  weight_t<F> sum = 0;
-  layout.specialize([&](const row_packs<F>& packs) {
-    for (std::uint32_t number = member; source != no_index && number < packs.count; number += crew_lanes) {
-      const feature_pack<F> of_source = packs.load(job.sources.data + source * job.sources.stride, number);
-      const feature_pack<F> of_target = packs.load(job.targets.data + entry / table.k * job.targets.stride, number);
+  const line_crew crew = line_crew::for_packs(layout.count);
+#pragma unroll 1
+  for (std::uint32_t turn = 0; turn < crew.lanes(); ++turn) {
+    const std::int32_t source = from_lane(own_source, crew.row_in(turn));
+    const std::uint32_t target = from_lane(own_target, crew.row_in(turn));
+    weight_t<F> sum = 0;
+    layout.specialize([&](const row_packs<F>& packs) {
+#pragma unroll 4
+      for (std::uint32_t number = crew.member(); number < (source != no_index ? packs.count : 0);
+           number += line_packs) {
+        const feature_pack<F> of_source = packs.load(job.sources.data + source * job.sources.stride, number);
+        const feature_pack<F> of_target = packs.load(job.targets.data + target * job.targets.stride, number);
 #pragma unroll
-      for (int i = 0; i < row_packs<F>::width; ++i) sum = fma(widen(of_source[i]), widen(of_target[i]), sum);
-    }
-  });
-  for (std::uint32_t apart = crew_lanes / 2; apart > 0; apart /= 2) sum += from_lane_xor(sum, apart);
-  if (member == 0 && entry < table.size) job.products[entry] = job.adds ? job.products[entry] + sum : sum;
+        for (int i = 0; i < row_packs<F>::width; ++i) sum = fma(widen(of_source[i]), widen(of_target[i]), sum);
+      }
+    });
+    for (std::uint32_t apart = crew.lanes() / 2; apart > 0; apart /= 2) sum += from_lane_xor(sum, apart);
+    const std::uint32_t place = entry - lane_id() + crew.row_in(turn);
+    if (crew.member() == 0 && place < table.size) job.products[place] = job.adds ? job.products[place] + sum : sum;
+  }
 }
 
 }  // namespace ragged3d::detail::gpu

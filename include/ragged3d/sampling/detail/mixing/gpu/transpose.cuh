@@ -1,46 +1,151 @@
 #pragma once
 
-#include <cstdint>
+// Between planes and rows. A warp takes 32 rows and a *line* of their channels at a time. Towards the planes each lane
+// has a row; towards the rows, neighbouring lanes have neighbouring packs.
 
-#include "ragged3d/core/detail/gpu/launch.cuh"
-#include "ragged3d/core/detail/gpu/warp.cuh"
+#include <cstdint>
+#include <type_traits>
+
+#include "ragged3d/core/detail/gpu/loads.cuh"
+#include "ragged3d/core/detail/gpu/packs.cuh"
 #include "ragged3d/sampling/detail/mixing/jobs.hpp"
 
 namespace ragged3d::detail::gpu {
 
-inline constexpr std::uint32_t transposed_side = 64;
+/// 128 bytes.
+inline constexpr std::uint32_t line_packs = 8;
+inline constexpr std::uint32_t line_warps = 4;
+inline constexpr std::uint32_t line_threads = line_warps * warp_size;
 
-/// A block for each square of each item.
+/// A block takes a row for each thread, and `block_packs` of their packs.
+struct line_tiling {
+  std::uint32_t rows;
+  std::uint32_t packs;
+  std::uint32_t block_packs;  ///< Whole lines.
+  std::uint32_t pack_groups;
+
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t own_row() const {
+    return blockIdx.x / pack_groups * line_threads + threadIdx.x;
+  }
+  [[nodiscard]] RAGGED3D_DEVICE range own_packs() const {
+    const std::uint32_t first = blockIdx.x % pack_groups * block_packs;
+    return {first, lesser(first + block_packs, packs)};
+  }
+};
+
+/// The lanes that share a row's line.
+struct line_crew {
+  std::uint32_t lanes_log2;
+
+  RAGGED3D_DEVICE static line_crew for_packs(std::uint32_t packs) {
+    return {packs > 4 ? 3U : packs > 2 ? 2U : packs > 1 ? 1U : 0U};
+  }
+
+  /// Also the turns in which the crews get through the warp's rows.
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t lanes() const { return 1U << lanes_log2; }
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t member() const { return lane_id() & (lanes() - 1); }
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t row_in(std::uint32_t turn) const {
+    return (turn * warp_size + lane_id()) >> lanes_log2;
+  }
+};
+
+/// One row of channels-first features. T is const for reading.
+template <class T>
+class plane_row {
+ public:
+  using F = std::remove_const_t<T>;
+  static constexpr int width = row_packs<F>::width;
+
+  RAGGED3D_DEVICE plane_row(const plane_slab<T>& planes, std::uint32_t item, std::uint32_t row)
+      : first_(planes.plane(item, 0) + row), plane_size_(planes.rows), channels_(planes.channels) {}
+
+  RAGGED3D_DEVICE plane_row(const plane_slab<T>& planes, std::uint32_t packed_row)
+      : plane_row(planes, packed_row / planes.rows, packed_row % planes.rows) {}
+
+  /// Channels past the last are 0.
+  [[nodiscard]] RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t number) const {
+    F elements[width] = {};
+    for_each_element(number, [&](std::uint32_t i, T& element) { elements[i] = element; });
+    return feature_pack<F>::of([&](int i) { return elements[i]; });
+  }
+
+  RAGGED3D_DEVICE void store(std::uint32_t number, const feature_pack<F>& stored) const {
+    for_each_element(number, [&](std::uint32_t i, T& element) { element = stored[i]; });
+  }
+
+  [[nodiscard]] RAGGED3D_DEVICE bool has_whole(std::uint32_t packs) const { return packs * width <= channels_; }
+
+  /// Stores pack_at(i) for `Count` packs from `first` on, which must be whole. It takes half the instructions.
+  template <std::uint32_t Count, class PackAt>
+  RAGGED3D_DEVICE void store_whole(std::uint32_t first, const PackAt& pack_at) const {
+    T* element = first_ + std::uint64_t{first * width} * plane_size_;
+#pragma unroll
+    for (std::uint32_t number = 0; number < Count; ++number) {
+      const feature_pack<F> stored = pack_at(number);
+#pragma unroll
+      for (int i = 0; i < width; ++i, element += plane_size_) *element = stored[i];
+    }
+  }
+
+ private:
+  template <class Work>
+  RAGGED3D_DEVICE void for_each_element(std::uint32_t number, const Work& work) const {
+    T* element = first_ + std::uint64_t{number * width} * plane_size_;
+    const int channels = static_cast<int>(channels_ - number * width);
+#pragma unroll
+    for (int i = 0; i < width; ++i, element += plane_size_) {
+      // Otherwise the compiler works each address out from the start, and so puts each access behind a branch.
+      asm("" : "+l"(element));
+      __builtin_assume(__isGlobal(element));
+      if (i < channels) work(i, *element);
+    }
+  }
+
+  T* first_;
+  std::uint32_t plane_size_;
+  std::uint32_t channels_;
+};
+
+/// A line of a warp's rows, in shared memory. Neither a row nor a column has two packs in one bank.
 template <class F>
-__global__ void __launch_bounds__(plain_block_threads) transpose(const transposition<F> job) {
-  constexpr std::uint32_t side = transposed_side;
-  constexpr std::uint32_t step = plain_block_threads / side;
-  // The odd length puts a column in different banks.
-  __shared__ F square[side][side + (sizeof(F) < 4 ? 2 : 1)];
-  const std::uint32_t across = divide_up(job.columns, side);
-  const std::uint32_t down = divide_up(job.rows, side);
-  const std::uint32_t column = blockIdx.x % across * side;
-  const std::uint32_t row = blockIdx.x / across % down * side;
-  const std::uint32_t item = blockIdx.x / across / down;
-  const std::uint32_t along = threadIdx.x % side;
-  const std::uint32_t first = threadIdx.x / side;
-  await_previous_kernel();
+struct line_tile {
+  feature_pack<F> packs[warp_size * line_packs];
 
-  const F* const from = job.from + item * job.in_from.item + (row + first) * job.in_from.row + column + along;
-  F loaded[side / step];
-#pragma unroll
-  for (std::uint32_t i = 0; i < side; i += step) {
-    const bool exists = row + first + i < job.rows && column + along < job.columns;
-    loaded[i / step] = exists ? from[i * job.in_from.row] : F{};
+  RAGGED3D_DEVICE feature_pack<F>& at(std::uint32_t row, std::uint32_t in_line) {
+    return packs[row * line_packs + (in_line ^ row % line_packs)];
   }
+};
+
+template <class F>
+__global__ void __launch_bounds__(line_threads)
+    to_rows(const plane_slab<const F> from, F* const to, const line_tiling tiling, const ordering order) {
+  __shared__ line_tile<F> tiles[line_warps];
+  line_tile<F>& tile = tiles[threadIdx.x / warp_size];
+  const std::uint32_t first_row = tiling.own_row() - lane_id();
+  const plane_row<const F> own(from, lesser(tiling.own_row(), tiling.rows - 1));
+  const line_crew crew = line_crew::for_packs(tiling.packs);
+  const range packs = tiling.own_packs();
+  if (order == ordering::in_turn) await_previous_kernel();
+#pragma unroll 1
+  for (std::uint32_t line = packs.begin; line < packs.end; line += line_packs) {
+    feature_pack<F> loaded[line_packs];
 #pragma unroll
-  for (std::uint32_t i = 0; i < side; i += step) square[first + i][along] = loaded[i / step];
-  __syncthreads();
-  F* const to = job.to + item * job.in_to.item + (column + first) * job.in_to.row + row + along;
+    for (std::uint32_t i = 0; i < line_packs; ++i) loaded[i] = own.load(line + i);
 #pragma unroll
-  for (std::uint32_t i = 0; i < side; i += step) {
-    if (column + first + i < job.columns && row + along < job.rows) to[i * job.in_to.row] = square[along][first + i];
+    for (std::uint32_t i = 0; i < line_packs; ++i) tile.at(lane_id(), i) = loaded[i];
+    __syncwarp();
+    feature_pack<F>* const column = reinterpret_cast<feature_pack<F>*>(to) + (line + crew.member());
+#pragma unroll
+    for (std::uint32_t turn = 0; turn < line_packs; ++turn) {
+      const std::uint32_t row = crew.row_in(turn);
+      if (row < warp_size && first_row + row < tiling.rows && line + crew.member() < packs.end) {
+        column[std::uint64_t{first_row + row} * tiling.packs] = tile.at(row, crew.member());
+      }
+    }
+    __syncwarp();
   }
+  // The next kernel waits for this one alone, which therefore must not end before the inversion.
+  if (blockIdx.x == gridDim.x - 1) await_previous_kernel();
 }
 
 }  // namespace ragged3d::detail::gpu
