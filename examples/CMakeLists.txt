@@ -8,6 +8,9 @@ if(with_cuda)
   target_link_libraries(ragged3d-pillars PRIVATE ragged3d::cuda ragged3d_example_data)
 endif()
 
+add_executable(ragged3d-pointnet pointnet.cpp)
+target_link_libraries(ragged3d-pointnet PRIVATE ragged3d::ragged3d ragged3d_example_data)
+
 add_executable(ragged3d-run run.cpp)
 target_link_libraries(ragged3d-run PRIVATE ragged3d_example_support)
 

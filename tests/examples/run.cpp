@@ -1,6 +1,7 @@
 // ragged3d-run, as a user calls it. RAGGED3D_RUN is its path.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "examples/files.hpp"
@@ -83,6 +84,17 @@ TEST_CASE("fps writes a row of packed indices for each item") {
   CHECK(user.load<std::int32_t>("indices", "(2, 3)") == std::vector<std::int32_t>{0, 1, -1, 2, 3, -1});
 }
 
+TEST_CASE("interpolate writes features of their own type, whatever that of the points") {
+  const shell user;
+  user.save("f.npy", {4, 2}, std::vector<double>{1, 10, 3, 30, 5, 50, 9, 90});
+  user.save("q.npy", {2, 2}, std::vector<float>{0.5, 0, 0, 1.5});
+  user.save("qs.npy", {3}, std::vector<std::int64_t>{0, 1, 2});
+  REQUIRE(
+      user.run("interpolate --points points.npy --splits splits.npy --features f.npy --queries q.npy --query-splits "
+               "qs.npy --out out"));
+  CHECK(user.load<double>("features", "(2, 2)") == std::vector<double>{2, 20, 7, 70});
+}
+
 TEST_CASE("every command writes on CUDA the files that it writes on the CPU", "[.][gpu]") {
   const shell user;
   dice random(1);
@@ -103,6 +115,15 @@ TEST_CASE("every command writes on CUDA the files that it writes on the CPU", "[
              examples::read_bytes(user / ("cpu/" + file + ".npy"))));
     }
   }
+
+  // Sums of features agree only to rounding.
+  const std::string interpolate = "interpolate --points p.npy --splits s.npy --features p.npy --out out --device ";
+  REQUIRE(user.run(interpolate + "cpu"));
+  const std::vector<float> on_cpu = user.load<float>("features", "(3500, 3)");
+  REQUIRE(user.run(interpolate + "cuda"));
+  const std::vector<float> on_gpu = user.load<float>("features", "(3500, 3)");
+  CHECK(std::equal(on_cpu.begin(), on_cpu.end(), on_gpu.begin(),
+                   [](float a, float b) { return std::abs(a - b) < 1e-6; }));
 }
 
 TEST_CASE("a KITTI scan is read as x, y, z, reflectance") {
@@ -123,12 +144,15 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
   user.write("half.npy", npy_bytes("'<f2'", false, "(1, 3)", "aabbcc"));
   user.write("fields.npy", npy_bytes("[('x', '<f4')]", false, "(1,)", "aaaa"));
   user.write("indices.npy", points);
+  user.write("features.npy", points);
+  user.save("labels.npy", {4, 1}, std::vector<std::int32_t>(4));
   user.save("ints.npy", {1, 3}, std::vector<std::int32_t>{1, 2, 3});
   user.save("flat.npy", {3}, std::vector<float>{1, 2, 3});
   user.save("wide.npy", {1, 2}, std::vector<double>{1, 2});
   user.save("xyz.npy", {1, 3}, std::vector<float>{1, 2, 3});
   user.save("falling.npy", {3}, std::vector<std::int64_t>{0, 3, 2});
   const std::string knn = "knn --k 1 --out out --points ";
+  const std::string interpolate = "interpolate --out out --points points.npy --features ";
   const std::string voxelize = "voxelize --out out --points points.npy --max-points 1 --voxel-size ";
   const std::pair<std::string, std::string> cases[] = {
       {knn + "cut.npy", "cut.npy: the file is truncated"},
@@ -165,7 +189,11 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
       {voxelize + "1e-20,1", "does not fit int32"},
       {voxelize + "1,1 --max-points -2", "--max-points must be a whole number"},
       {voxelize + "1,1 --queries points.npy", "unknown option --queries"},
-      {"", "knn, radius, voxelize or fps"}};
+      {interpolate + "flat.npy", "features must have the shape (4, C)"},
+      {interpolate + "labels.npy", "float32 or float64, not int32"},
+      {interpolate + "features.npy --out .", "would overwrite --features"},
+      {"interpolate --out out --points points.npy", "--features is required"},
+      {"", "knn, radius, voxelize, fps or interpolate"}};
   for (const auto& [arguments, cause] : cases) {
     INFO(arguments);
     CHECK_FALSE(user.run(arguments));

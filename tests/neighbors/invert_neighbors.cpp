@@ -137,5 +137,22 @@ TEST_CASE("inversion fits its workspace size, which grows with points and entrie
 
   const std::int64_t size = GENERATE(0, 125'000, INT32_MAX);
   CHECK(world.ops.invert_neighbors_workspace_size({{}, {nullptr, size}}, size) <=
-        static_cast<std::size_t>(64 * size + 65'536));
+        static_cast<std::size_t>(23 * size + 65'536));
+}
+
+TEST_CASE("long lists over many points are inverted in order", "[kernels]") {
+  dice random(1);
+  const auto [points, size] = GENERATE(table<std::int64_t, std::int64_t>({{300'000, 20'000}, {600, 60'000}}));
+  longs entries(size);
+  for (std::int64_t& entry : entries) entry = random.below(points + 1) - 1;
+  small_inversion({0, 7, size / 2, size}, entries, points, 1).check();
+}
+
+TEST_CASE("millions of entries are inverted in order", "[.][scans]") {
+  dice random(2);
+  longs ends{0};
+  while (ends.back() < 2'500'000) ends.push_back(ends.back() + random.below(100));
+  longs entries(ends.back());
+  for (std::int64_t& entry : entries) entry = random.below(random.pick({5, 100'000}));
+  inversion<double, std::int32_t>(ends, entries, 100'000, 1).check();
 }

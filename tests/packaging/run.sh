@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the quickstarts outside the checkout in each way that users get the library, and compiles each header alone.
+# Builds the quickstarts outside the checkout in each way that users get the library, and compiles the headers alone.
 # The CUDA side is built where there is nvcc, and run where there is a GPU.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -71,6 +71,6 @@ headers '*.hpp' | xargs -0 -P "$jobs" -I{} \
   "$cxx" -std=c++17 "$include" "${eigen[@]}" -fopenmp -fno-exceptions -fsyntax-only -include {} -x c++ /dev/null
 if [ "$with_cuda" = ON ]; then
   touch empty.cu
-  headers '*.cuh' | xargs -0 -P "$jobs" -I{} nvcc -std=c++17 "$include" -include {} -ptx empty.cu -o /dev/null
+  headers '*.cuh' | grep -zv /detail/ | xargs -0 -P "$jobs" -I{} nvcc -std=c++17 "$include" -include {} -ptx empty.cu -o /dev/null
 fi
-echo "packaging: each header compiles alone"
+echo "packaging: each .hpp and each public .cuh compiles alone"

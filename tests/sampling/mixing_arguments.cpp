@@ -127,7 +127,7 @@ TEST_CASE("their scratch grows with the rows and indices, and not with the chann
   const std::int64_t rows = GENERATE(0, 100'000, 100'000'000);
   const std::int64_t channels = GENERATE(1, 128, 1'000'000);
   const ragged3d::neighbors_view listed{nullptr, rows, 3};
-  const std::int64_t for_lists = 32 * rows + 48 * 3 * rows + (9 << 20);
+  const std::int64_t for_lists = 12 * rows + 32 * 3 * rows + (9 << 20);
   for (int which = 0; which < 5; ++which) {
     const std::int64_t for_slabs = 128 * (rows + (which == 4 ? 3 * rows : rows)) + (128 << 20);
     CHECK(workspace_size<channels_last<float>>({scratch}, which, {nullptr, rows, channels}, listed) <=

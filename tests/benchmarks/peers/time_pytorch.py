@@ -79,7 +79,11 @@ def main() -> None:
         return job.median_ms(partial(finished, call)), float(call().sum(dtype=torch.float64))
 
     sums = step < GROUP
-    ways = ways_for_planes(indices, channels, sums=sums) if is_channels_first else ways_for_rows(indices, sources, sums=sums)
+    ways = (
+        ways_for_planes(indices, channels, sums=sums)
+        if is_channels_first
+        else ways_for_rows(indices, sources, sums=sums)
+    )
     milliseconds, total = min(map(time, ways))
     job.report(milliseconds, [total])
 

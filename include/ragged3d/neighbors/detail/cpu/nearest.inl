@@ -3,7 +3,10 @@
 template <class T, class Norm>
 class nearest_visitor {
  public:
-  nearest_visitor(const search<T>& job, Norm norm, const packet<T>& group) : job_(job), norm_(norm), group_(group) {}
+  /// `seed` passes from packet to packet: the points of a leaf that was near the last one, and so probably is near
+  /// this.
+  nearest_visitor(const search<T>& job, Norm norm, const packet<T>& group, range& seed)
+      : job_(job), norm_(norm), group_(group), seed_(seed) {}
 
   /// Finds the next `length` neighbours of `lanes`: those beyond the last that the call before found.
   const nearest_lists<T>& find_next(std::uint32_t length, std::uint32_t lanes) {
@@ -28,8 +31,12 @@ class nearest_visitor {
       // The queries are the points, so the packet itself gives every lane a good first bound.
       measured_first_ = {group_.first + static_cast<std::uint32_t>(lowest_bit(lanes)),
                          group_.first + static_cast<std::uint32_t>(highest_bit(lanes)) + 1};
-      measure(measured_first_, lanes);
+    } else {
+      const range of_item{job_.index.cloud.starts[item], job_.index.cloud.starts[item + 1]};
+      measured_first_ = of_item.holds(seed_.begin) ? seed_ : range{0, 0};
     }
+    measure(measured_first_, lanes);
+    awaits_seed_ = true;
     walk(job_.index, job_.index.roots[item], lanes, *this);
   }
 
@@ -57,6 +64,8 @@ class nearest_visitor {
 
   void scan(const node<T>& leaf, std::uint32_t lanes) {
     const range points{leaf.first(), leaf.first() + leaf.count()};
+    if (awaits_seed_) seed_ = points;
+    awaits_seed_ = false;
     if (points.begin < measured_first_.begin) measure({points.begin, lesser(points.end, measured_first_.begin)}, lanes);
     if (points.end > measured_first_.end) measure({greater(points.begin, measured_first_.end), points.end}, lanes);
   }
@@ -77,7 +86,11 @@ class nearest_visitor {
       held_rows_[held] = static_cast<std::uint32_t>(p->row);
       held += lanes_below(distances, limit) != 0 ? 1 : 0;
     }
-    if (held >= batch) {
+    if (length_ <= nearest_lists<T>::short_length) {
+      lists_.insert(held_distances_, held_rows_, held);
+      held = 0;
+      read_worst();
+    } else if (held >= batch) {
       for (; held >= batch; held -= batch) lists_.merge(held_distances_ + held - batch, held_rows_ + held - batch);
       read_worst();
     }
@@ -121,65 +134,106 @@ class nearest_visitor {
   std::uint32_t held_ = 0;
   std::uint32_t length_ = 0;
   bool resumes_ = false;
+  bool awaits_seed_ = false;
   const search<T>& job_;
   Norm norm_;
   const packet<T>& group_;
+  range& seed_;
 };
 
-/// Writes the first `length` of a lane's list from `offset` on, and returns how many are real neighbours.
+/// The output rows of a packet.
 template <class T>
-std::uint32_t write_list(const nearest_lists<T>& lists, std::uint32_t lane, std::uint32_t length,
-                         const neighbor_rows<T> out, std::int64_t offset, std::uint32_t index_base) {
-  std::uint32_t found = 0;
-  for (std::uint32_t rank = 0; rank < length; ++rank) {
-    const std::uint32_t row = lists.row(rank, lane);
-    out.store(offset + rank, row, lists.distance(rank, lane), index_base);
-    found += row != no_row ? 1 : 0;
+class packet_rows {
+ public:
+  packet_rows(const search<T>& job, const packet<T>& group, const neighbor_rows<T>& out) : group_(group), out_(out) {
+    for (std::uint32_t lane = 0; lane < group.size; ++lane) {
+      const query<T>& own = group.queries[lane];
+      begins_[lane] = out_.begin(own.row);
+      lengths_[lane] = out_.length(own.row);
+      index_bases_[lane] = job.index_base(own.item);
+      longest_ = greater(longest_, lengths_[lane]);
+      lanes_with_room_ |= lengths_[lane] != 0 ? 1U << lane : 0;
+      prefetch_row(out_, own.row);
+    }
   }
-  return found;
-}
+
+  [[nodiscard]] std::int64_t longest() const { return longest_; }
+  [[nodiscard]] std::uint32_t lanes_with_room() const { return lanes_with_room_; }
+
+  /// Writes `lanes`' lists from place `done` of their rows on. Returns those whose list is full, and whose row is not.
+  template <class Index>
+  RAGGED3D_INLINE std::uint32_t write(Index* indices, const nearest_lists<T>& lists, std::uint32_t length,
+                                      std::int64_t done, std::uint32_t lanes) {
+    constexpr std::uint32_t block = nearest_lists<T>::batch;
+    T* const distances = out_.distances;
+    const auto bases = load<ints<T>>(index_bases_);
+    for (std::uint32_t first = 0; first < length; first += block) {
+      const std::uint32_t ranks = lesser(length - first, block);
+      ints<T> as_indices[block];
+      reals<T> as_distances[block];
+      for (std::uint32_t i = 0; i < ranks; ++i) {
+        const ints<T> rows = lists.rows(first + i);
+        const ints<T> is_missing = rows == broadcast_bits<T>(no_row);
+        as_indices[i] = (rows - bases) | is_missing;
+        as_distances[i] = (reals<T>)(is_missing ? broadcast_bits<T>(infinity_bits<T>) : lists.distances(first + i));
+        found_ += (1 + is_missing) & lane_flags<T>(lanes);
+      }
+      for (std::uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
+        const int lane = lowest_bit(rest);
+        const std::int64_t begin = begins_[lane] + done + first;
+        const std::int64_t room = lesser<std::int64_t>(lengths_[lane] - done - first, ranks);
+        for (std::int64_t i = 0; i < room; ++i) {
+          indices[begin + i] = static_cast<Index>(as_indices[i][lane]);
+          if (distances != nullptr) distances[begin + i] = as_distances[i][lane];
+        }
+      }
+    }
+    if (done + length >= longest_) return 0;
+    for (std::uint32_t lane = 0; lane < group_.size; ++lane) {
+      if (found_[lane] < done + length || lengths_[lane] <= done + length) lanes &= ~(1U << lane);
+    }
+    return lanes;
+  }
+
+  void finish() const {
+    for (std::uint32_t lane = 0; lane < group_.size; ++lane) {
+      for (std::int64_t rank = found_[lane]; rank < lengths_[lane]; ++rank)
+        out_.store(begins_[lane] + rank, no_row, 0, 0);
+      out_.store_count(group_.queries[lane].row, static_cast<std::uint32_t>(found_[lane]));
+    }
+  }
+
+ private:
+  ints<T> found_{};
+  bits_t<T> index_bases_[lane_count<T>] = {};
+  std::int64_t begins_[lane_count<T>];
+  std::int64_t lengths_[lane_count<T>];
+  std::int64_t longest_ = 0;
+  std::uint32_t lanes_with_room_ = 0;
+  const packet<T>& group_;
+  neighbor_rows<T> out_;
+};
 
 template <class T, class Norm>
-void write_nearest(const search<T>& job, Norm norm, const packet<T>& group, const neighbor_rows<T>& out) {
-  std::int64_t lengths[lane_count<T>] = {};
-  std::uint32_t found[lane_count<T>] = {};
-  nearest_visitor<T, Norm> visitor(job, norm, group);
-  for (std::uint32_t lane = 0; lane < group.size; ++lane) {
-    lengths[lane] = out.length(group.queries[lane].row);
-    prefetch_row(out, group.queries[lane].row);
-  }
-
-  for (std::int64_t done = 0;; done += nearest_lists<T>::capacity) {
-    // A lane goes on while its row has room and its last list was full.
-    std::uint32_t lanes = 0;
-    std::int64_t most_room = 0;
-    for (std::uint32_t lane = 0; lane < group.size; ++lane) {
-      if (!group.queries[lane].is_active || found[lane] < done || lengths[lane] <= done) continue;
-      lanes |= 1U << lane;
-      most_room = greater(most_room, lengths[lane] - done);
-    }
-    if (lanes == 0) break;
-    const auto length = static_cast<std::uint32_t>(lesser<std::int64_t>(most_room, nearest_lists<T>::capacity));
+void write_nearest(const search<T>& job, Norm norm, const packet<T>& group, const neighbor_rows<T>& out, range& seed) {
+  nearest_visitor<T, Norm> visitor(job, norm, group, seed);
+  packet_rows<T> rows(job, group, out);
+  std::uint32_t lanes = rows.lanes_with_room() & group.active;
+  for (std::int64_t done = 0; lanes != 0; done += nearest_lists<T>::capacity) {
+    const auto length =
+        static_cast<std::uint32_t>(lesser<std::int64_t>(rows.longest() - done, nearest_lists<T>::capacity));
     const nearest_lists<T>& lists = visitor.find_next(length, lanes);
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const auto lane = static_cast<std::uint32_t>(lowest_bit(lanes));
-      const query<T>& q = group.queries[lane];
-      const auto room = static_cast<std::uint32_t>(lesser<std::int64_t>(lengths[lane] - done, length));
-      found[lane] += write_list(lists, lane, room, out, out.begin(q.row) + done, job.index_base(q.item));
-    }
+    lanes = out.indices.as_int64() != nullptr ? rows.write(out.indices.as_int64(), lists, length, done, lanes)
+                                              : rows.write(out.indices.as_int32(), lists, length, done, lanes);
   }
-
-  for (std::uint32_t lane = 0; lane < group.size; ++lane) {
-    const std::uint32_t row = group.queries[lane].row;
-    for (std::int64_t rank = found[lane]; rank < lengths[lane]; ++rank) out.store(out.begin(row) + rank, no_row, 0, 0);
-    out.store_count(row, found[lane]);
-  }
+  rows.finish();
 }
 
 /// Fills the output rows of the queries at `positions` with their nearest neighbours, then padding.
 template <class T, class Norm>
 void find_nearest(const search<T>& job, Norm norm, range positions, const neighbor_rows<T>& out) {
+  range seed{0, 0};
   for (std::uint32_t first = positions.begin; first < positions.end; first += lane_count<T>) {
-    write_nearest(job, norm, packet<T>(job, first), out);
+    write_nearest(job, norm, packet<T>(job, first), out, seed);
   }
 }

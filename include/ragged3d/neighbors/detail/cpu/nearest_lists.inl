@@ -24,14 +24,6 @@ struct keys<float> {
     return alternate_lanes<0>((i32)all[0].packed, (i32)all[1].packed);
   }
 
-  RAGGED3D_INLINE static std::uint32_t distance_of(const keys* all, std::uint32_t lane) {
-    return word(all, 2 * lane + 1) - bias;
-  }
-  RAGGED3D_INLINE static std::uint32_t row_of(const keys* all, std::uint32_t lane) { return word(all, 2 * lane); }
-  RAGGED3D_INLINE static std::uint32_t word(const keys* all, std::size_t number) {
-    return load<std::uint32_t>(reinterpret_cast<const unsigned char*>(all) + 4 * number);
-  }
-
   RAGGED3D_INLINE static bool any_below(keys a, keys b) { return lanes_below((i64)a.packed, (i64)b.packed) != 0; }
   RAGGED3D_INLINE static void order(keys& low, keys& high) {
     const f64 least = minimum(low.packed, high.packed);
@@ -56,12 +48,6 @@ struct keys<double> {
   RAGGED3D_INLINE static keys make(int /*part*/, i64 distances, i64 rows) { return {distances, rows}; }
   RAGGED3D_INLINE static i64 distances(const keys* all) { return all->distance; }
   RAGGED3D_INLINE static i64 rows(const keys* all) { return all->row; }
-  RAGGED3D_INLINE static std::uint64_t distance_of(const keys* all, std::uint32_t lane) {
-    return static_cast<std::uint64_t>(all->distance[lane]);
-  }
-  RAGGED3D_INLINE static std::uint32_t row_of(const keys* all, std::uint32_t lane) {
-    return static_cast<std::uint32_t>(all->row[lane]);
-  }
 
   RAGGED3D_INLINE static bool any_below(keys a, keys b) {
     return lanes_below(key_below(a.distance, a.row, b.distance, b.row), i64{}) != 0;
@@ -85,6 +71,9 @@ class nearest_lists {
   /// Candidates are merged this many at a time, in registers.
   static constexpr std::uint32_t batch = 8;
 
+  /// Up to this length it is quicker to insert them one by one.
+  static constexpr std::uint32_t short_length = 4;
+
   /// The longest list. Longer rows are found in several walks.
   static constexpr std::uint32_t capacity = 256;
 
@@ -99,11 +88,22 @@ class nearest_lists {
 
   [[nodiscard]] RAGGED3D_INLINE ints<T> distances(std::uint32_t rank) const { return keys<T>::distances(lists_[rank]); }
   [[nodiscard]] RAGGED3D_INLINE ints<T> rows(std::uint32_t rank) const { return keys<T>::rows(lists_[rank]); }
-  [[nodiscard]] RAGGED3D_INLINE bits_t<T> distance(std::uint32_t rank, std::uint32_t lane) const {
-    return keys<T>::distance_of(lists_[rank], lane);
-  }
-  [[nodiscard]] RAGGED3D_INLINE std::uint32_t row(std::uint32_t rank, std::uint32_t lane) const {
-    return keys<T>::row_of(lists_[rank], lane);
+
+  /// As merge(), for any number of points and short lists.
+  RAGGED3D_INLINE void insert(const ints<T>* distances, const std::uint32_t* rows, std::uint32_t count) {
+#pragma GCC unroll 2
+    for (int part = 0; part < parts; ++part) {
+      keys<T> held[short_length];
+#pragma GCC unroll 4
+      for (std::uint32_t rank = 0; rank < short_length; ++rank) held[rank] = lists_[rank][part];
+      for (std::uint32_t i = 0; i < count; ++i) {
+        keys<T> carried = keys<T>::make(part, distances[i], broadcast_bits<T>(rows[i]));
+#pragma GCC unroll 4
+        for (keys<T>& kept : held) keys<T>::order(kept, carried);
+      }
+#pragma GCC unroll 4
+      for (std::uint32_t rank = 0; rank < short_length; ++rank) lists_[rank][part] = held[rank];
+    }
   }
 
   /// Merges `batch` points, given each one's row and its distance from every lane.

@@ -58,7 +58,37 @@ struct packet {
   packet(const search<T>& job, std::uint32_t start)
       : first(start), size(lesser(lane_count<T>, job.queries.rows - first)) {
     const std::uint32_t end = job.queries.starts[job.queries.items];
-    std::uint32_t item = first < end ? item_of_row(job.queries.starts, job.queries.items, first) : 0;
+    const std::uint32_t item = first < end ? item_of_row(job.queries.starts, job.queries.items, first) : 0;
+    const auto points = point_lanes<T>::from(job.queries.points + lesser(first, end));
+    if (first < end && first + lane_count<T> <= job.queries.starts[item + 1] && job.rule.radii == nullptr &&
+        lanes_below(bits_of(magnitude(points.at.x)), broadcast_bits<T>(infinity_bits<T>)) == low_bits(lane_count<T>)) {
+      read_alike(job, item);
+    } else {
+      read_each(job, item, end);
+    }
+    // Idle lanes stand where an active one does, so that they are finite and do not widen the box.
+    const ints<T> is_active = lane_flags<T>(active);
+    const xyz<reals<T>> stand_in = broadcast(queries[active != 0 ? lowest_bit(active) : 0].at);
+    at = {is_active ? points.at.x : stand_in.x, is_active ? points.at.y : stand_in.y,
+          is_active ? points.at.z : stand_in.z};
+    constexpr std::uint32_t all = lane_count<T>;
+    bounds = {{-fold_greatest<all>(-at.x), -fold_greatest<all>(-at.y), -fold_greatest<all>(-at.z)},
+              {fold_greatest<all>(at.x), fold_greatest<all>(at.y), fold_greatest<all>(at.z)}};
+    rows = points.rows;
+  }
+
+ private:
+  /// The usual case: the queries are all present, in one item, and of one radius.
+  RAGGED3D_INLINE void read_alike(const search<T>& job, std::uint32_t item) {
+    const point<T>* const points = job.queries.points + first;
+    const bits_t<T> bound = bound_of_radius(job.rule.kind, job.rule.radius);
+    for (std::uint32_t lane = 0; lane < lane_count<T>; ++lane) {
+      queries[lane] = {points[lane].at, static_cast<std::uint32_t>(points[lane].row), item, bound, true, false};
+    }
+    active = low_bits(lane_count<T>);
+  }
+
+  void read_each(const search<T>& job, std::uint32_t item, std::uint32_t end) {
     for (std::uint32_t lane = 0; lane < lane_count<T>; ++lane) {
       const std::uint32_t position = first + lane;
       if (position < end && position >= job.queries.starts[item + 1]) {
@@ -69,16 +99,6 @@ struct packet {
       active |= (queries[lane].is_active ? 1U : 0U) << lane;
       has_bad_radius |= queries[lane].has_bad_radius;
     }
-    const auto points = point_lanes<T>::from(job.queries.points + lesser(first, end));
-    // Idle lanes stand where an active one does, so that they are finite and do not widen the box.
-    const ints<T> is_active = lane_flags<T>(active);
-    const xyz<reals<T>> stand_in = broadcast(queries[active != 0 ? lowest_bit(active) : 0].at);
-    at = {is_active ? points.at.x : stand_in.x, is_active ? points.at.y : stand_in.y,
-          is_active ? points.at.z : stand_in.z};
-    constexpr std::uint32_t all = lane_count<T>;
-    bounds = {{-fold_greatest<all>(-at.x), -fold_greatest<all>(-at.y), -fold_greatest<all>(-at.z)},
-              {fold_greatest<all>(at.x), fold_greatest<all>(at.y), fold_greatest<all>(at.z)}};
-    rows = points.rows;
   }
 };
 

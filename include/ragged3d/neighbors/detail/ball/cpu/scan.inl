@@ -12,13 +12,19 @@ RAGGED3D_INLINE void pad_ball(const ball_rows& out, std::uint32_t row, std::uint
   out.store_count(row, found);
 }
 
-/// The scan of one item's `points` for up to a vector of `queries`.
+/// The scan of one item's `points` for some `lanes` of up to a vector of `queries`.
 template <class T>
 class item_scan {
  public:
-  item_scan(const direct_search<T>& job, const ball_job<T>& balls, range points, range queries)
-      : source_(job.points), balls_(balls), points_(points), queries_(queries), index_base_(job.index_base(points)) {
-    for (std::uint32_t lane = 0; lane < queries.size() && points.size() != 0 && balls.out.k != 0; ++lane) {
+  item_scan(const direct_search<T>& job, const ball_job<T>& balls, range points, range queries, std::uint32_t lanes)
+      : source_(job.points),
+        balls_(balls),
+        points_(points),
+        queries_(queries),
+        index_base_(job.index_base(points)),
+        lanes_(lanes) {
+    for (std::uint32_t rest = points.size() != 0 && balls.out.k != 0 ? lanes : 0; rest != 0; rest &= rest - 1) {
+      const int lane = lowest_bit(rest);
       const point<T> own = read_point(job.queries, queries.begin + lane);
       if (!own.is_present()) continue;
       at_.x[lane] = own.at.x;
@@ -28,14 +34,14 @@ class item_scan {
     }
   }
 
-  /// Returns whether it has answered them all.
-  bool run(scan_budget budget) {
+  /// Returns how many it has left for the walk.
+  int run(scan_budget budget, bool makes_probes) {
     constexpr std::uint32_t probes = 64;
     const bool may_leave = points_.size() > budget.rows;
     const std::uint32_t end = points_.begin + lesser(points_.size(), budget.rows);
     std::uint32_t left = 0;
     for (std::uint32_t first = points_.begin; first < end && open_ != 0; first += stretch) {
-      if (may_leave && first == points_.begin + 2 * stretch) {
+      if (may_leave && makes_probes && first == points_.begin + 2 * stretch) {
         const ints<T> low = hits_among(points_.begin, stretch, points_.size() / probes);
         const ints<T> high =
             hits_among(scan_budget::probe_row(points_, stretch, probes), stretch, points_.size() / probes);
@@ -50,14 +56,15 @@ class item_scan {
     }
     if (may_leave) left |= open_;
 
-    for (std::uint32_t lane = 0; lane < queries_.size(); ++lane) {
+    for (std::uint32_t rest = lanes_; rest != 0; rest &= rest - 1) {
+      const int lane = lowest_bit(rest);
       if ((left >> lane & 1U) != 0) {
         balls_.out.leave_for_walk(queries_.begin + lane);
       } else {
         pad_ball(balls_.out, queries_.begin + lane, found_[lane], points_, index_base_);
       }
     }
-    return left == 0;
+    return count_bits(left);
   }
 
  private:
@@ -68,12 +75,20 @@ class item_scan {
   [[nodiscard]] RAGGED3D_INLINE ints<T> hits_among(std::uint32_t first, std::uint32_t count, std::uint32_t step) const {
     const auto inner = (unsigned_ints<T>)broadcast_bits<T>(balls_.hits.inner);
     const auto outer = (unsigned_ints<T>)broadcast_bits<T>(balls_.hits.outer);
+    const xyz<reals<T>> from = at_;
+    // An axis that the points lack reads a constant 0, which keeps branches out of the loop.
+    const T zero = 0;
+    const T* const row = source_.data + first * source_.stride;
+    const std::int64_t stride = step * source_.stride;
+    const xyz<const T*> axes{row, source_.dims > 1 ? row + 1 : &zero, source_.dims > 2 ? row + 2 : &zero};
+    const xyz<std::int64_t> strides{stride, source_.dims > 1 ? stride : 0, source_.dims > 2 ? stride : 0};
     unsigned_ints<T> hits{};
-    for (std::uint32_t i = count; i-- > 0;) {
-      const auto apart =
-          (unsigned_ints<T>)distance(squared_norm{}, broadcast(read_coordinates(source_, first + i * step)), at_);
-      hits += hits;
-      hits = (apart - 1 >= inner - 1 ? apart : outer) < outer ? hits + 1 : hits;
+    unsigned_ints<T> bit = hits + 1;
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < count; ++i, bit += bit) {
+      const xyz<T> at{axes.x[i * strides.x], axes.y[i * strides.y], axes.z[i * strides.z]};
+      const auto apart = (unsigned_ints<T>)distance(squared_norm{}, broadcast(at), from);
+      hits |= (apart - 1 >= inner - 1 ? apart : outer) < outer ? bit : unsigned_ints<T>{};
     }
     return (ints<T>)hits;
   }
@@ -102,22 +117,29 @@ class item_scan {
   range points_;
   range queries_;
   std::uint32_t index_base_;
+  std::uint32_t lanes_;
   std::uint32_t open_ = 0;
   std::uint32_t found_[lane_count<T>] = {};
 };
 
-/// The splits must be valid. Returns whether it has answered all the `queries`.
+/// The splits must be valid. A scan that `resumes` takes only the queries that are marked.
 template <class T>
-bool scan_balls(const direct_search<T>& job, const ball_job<T>& balls, scan_budget budget, range queries) {
-  bool answers = true;
+cpu::left_by_scan scan_balls(const direct_search<T>& job, const ball_job<T>& balls, scan_budget budget, bool resumes,
+                             range queries) {
+  cpu::left_by_scan left{};
   for (std::uint32_t row = queries.begin; row < queries.end;) {
     const item_rows own = item_holding(job.queries.batch, static_cast<std::uint32_t>(job.queries.rows), row);
     const bool is_in_item = own.rows.holds(row);
     const range points =
         is_in_item ? rows_of_item(job.points.batch, static_cast<std::uint32_t>(job.points.rows), own.item) : range{};
     const std::uint32_t end = lesser(lesser(row + lane_count<T>, queries.end), is_in_item ? own.rows.end : queries.end);
-    answers &= item_scan<T>(job, balls, points, {row, end}).run(budget);
+    std::uint32_t lanes = low_bits(end - row);
+    for (std::uint32_t lane = 0; resumes && lane < end - row; ++lane) {
+      lanes ^= balls.out.is_left_for_walk(row + lane) ? 0 : 1U << lane;
+    }
+    const int of_packet = lanes != 0 ? item_scan<T>(job, balls, points, {row, end}, lanes).run(budget, !resumes) : 0;
+    left = {left.queries + of_packet, left.packets + (of_packet != 0 ? 1 : 0)};
     row = end;
   }
-  return answers;
+  return left;
 }
