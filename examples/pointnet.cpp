@@ -95,7 +95,7 @@ bool run() {
       .throw_if_error();
   const ragged3d::neighbors_view three{nearest.data(), points, 3, index_origin::item};
   ragged3d::inverse_distance_weights(ctx, three, in_place, ragged3d::distance_form::squared, in_place).throw_if_error();
-  const ragged3d::matrix_view<const float> weights{in_place.data, points, 3};
+  const ragged3d::matrix_view<const float> weights = in_place;
   planes propagated(item_points);
   ragged3d::three_interpolate(ctx, pooled.view(), three, weights, propagated.view()).throw_if_error();
 

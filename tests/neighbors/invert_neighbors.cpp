@@ -137,7 +137,7 @@ TEST_CASE("inversion fits its workspace size, which grows with points and entrie
 
   const std::int64_t size = GENERATE(0, 125'000, INT32_MAX);
   CHECK(world.ops.invert_neighbors_workspace_size({{}, {nullptr, size}}, size) <=
-        static_cast<std::size_t>(23 * size + 65'536));
+        static_cast<std::size_t>(27 * size + 65'536));
 }
 
 TEST_CASE("long lists over many points are inverted in order", "[kernels]") {

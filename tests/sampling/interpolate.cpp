@@ -30,8 +30,13 @@ std::vector<T> interpolated_rows(scene<T>& world) {
   const knn_buffers<T> nearest(rows, 3);
   const buffer<T> weights(3 * rows);
   const buffer<T> out(rows);
-  const ragged3d::neighbors_view listed{nearest.indices.data(),    rows, 3, index_origin::item, world.query_view.batch,
-                                        world.on_points.view.batch};
+  const auto stated = [](ragged3d::batch_view batch) { return batch.is_default() ? ragged3d::equal_items(1) : batch; };
+  const ragged3d::neighbors_view listed{nearest.indices.data(),
+                                        rows,
+                                        3,
+                                        index_origin::item,
+                                        stated(world.query_view.batch),
+                                        stated(world.on_points.view.batch)};
   REQUIRE_OK(world.ops.three_nn(world.target(), world.query_view, index_origin::item, nearest.outputs()));
   REQUIRE_OK(world.ops.inverse_distance_weights(listed, nearest.outputs().distances, distance_form::squared,
                                                 {weights.data(), rows, 3}));

@@ -50,19 +50,22 @@ TEST_CASE("interpolation, grouping and their gradients equal the oracle on rando
 TEMPLATE_TEST_CASE("many sources, read often or seldom, and few sources that are named very often", "[kernels]",
                    channels_last<float>, channels_first<float>, channels_first<double>) {
   dice random(1);
-  const auto [sources, rows] =
-      GENERATE(table<std::int64_t, std::int64_t>({{15'000, 4000}, {15'000, 100}, {5000, 1500}, {2, 6000}}));
+  const auto [sources, rows] = GENERATE(
+      table<std::int64_t, std::int64_t>({{15'000, 4000}, {15'000, 100}, {5000, 1500}, {6144, 2048}, {2, 6000}}));
   mixing_scene<TestType> world(random_case(random, {sources, sources}, {rows, rows}, 3, 11));
   world.check_interpolation(random);
   world.check_grouping(random);
 }
 
-TEST_CASE("channels that do not fit the scratch at once go through it in turns") {
+TEST_CASE("channels that do not fit the scratch at once, if only by their padding, go through it in turns") {
   dice random(2);
-  const bool on_gpu = backend_space() == ragged3d::memory_space::device;
-  mixing_scene<channels_first<double>> world(
-      random_case(random, {on_gpu ? 115'000 : 4000}, {on_gpu ? 20'000 : 1000}, 3, 150));
-  world.check_interpolation(random);
+  constexpr std::int64_t channels = 33;
+  const std::int64_t budget = backend_space() == ragged3d::memory_space::device ? 128 << 20 : 4 << 20;
+  const std::int64_t just_fitting = budget / sizeof(double) / channels;
+  const std::int64_t rows = just_fitting / 4;
+  // The gradients transpose the rows too.
+  const std::int64_t sources = GENERATE_COPY(just_fitting, just_fitting - rows);
+  mixing_scene<channels_first<double>>(random_case(random, {sources}, {rows}, 3, channels)).check_interpolation(random);
 }
 
 TEMPLATE_TEST_CASE("the gradients are those of finite differences", "", channels_last<double>, channels_first<double>) {

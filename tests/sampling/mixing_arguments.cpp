@@ -65,6 +65,12 @@ TEMPLATE_TEST_CASE("an index outside its item is reported and never followed", "
   for (int which = 0; which < 5; ++which) REQUIRE_OK(world.call(which));
 }
 
+TEST_CASE("channels last, indices that count from their item are refused unless the items are given") {
+  every_call<channels_last<float>> world(index_origin::item);
+  world.neighbors.batch = world.neighbors.source_batch = {};
+  for (int which = 0; which < 5; ++which) require_error(world.call(which), status_code::invalid_argument, "neighbors");
+}
+
 TEST_CASE("bad splits of the neighbours or of their sources are reported") {
   every_call<channels_last<float>> world(index_origin::item);
   const bool of_sources = GENERATE(false, true);

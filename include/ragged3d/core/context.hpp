@@ -31,7 +31,7 @@ class cpu_context {
         run_([](void* erased, std::int64_t tasks, task_ref task) { static_cast<Executor*>(erased)->run(tasks, task); }),
         allocator_(detail::allocator_ref::to(allocator)) {}
 
-  /// A copy that uses no instruction set wider than `widest`. Results are the same at every level.
+  /// A copy that uses no instruction set wider than `widest`. Only sums across channels can differ between levels.
   [[nodiscard]] cpu_context with_simd_limit(simd_level widest) const {
     cpu_context limited = *this;
     limited.simd_ = widest < best_simd_level() ? widest : best_simd_level();

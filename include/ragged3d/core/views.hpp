@@ -82,6 +82,12 @@ struct matrix_view {
   T* data = nullptr;
   std::int64_t rows = 0;
   std::int64_t columns = 0;
+
+  /// An output can be passed on as an input.
+  template <class Const, class = std::enable_if_t<std::is_same_v<Const, const T> && !std::is_const_v<T>>>
+  operator matrix_view<Const>() const {
+    return {data, rows, columns};
+  }
 };
 
 /// A contiguous array of shape (lists, length, channels): lists of rows, padded to one length.
@@ -125,11 +131,12 @@ class batch_view {
   [[nodiscard]] RAGGED3D_HOST_DEVICE constexpr std::int64_t items() const { return items_; }
   [[nodiscard]] RAGGED3D_HOST_DEVICE constexpr bool has_splits() const { return has_splits_; }
   [[nodiscard]] RAGGED3D_HOST_DEVICE constexpr const std::int64_t* splits() const { return splits_; }
+  [[nodiscard]] constexpr bool is_default() const { return is_default_; }
   [[nodiscard]] constexpr memory_space space() const { return space_; }
 
  private:
   constexpr batch_view(const std::int64_t* splits, std::int64_t items, bool has_splits, memory_space space)
-      : splits_(splits), items_(items), has_splits_(has_splits), space_(space) {}
+      : splits_(splits), items_(items), has_splits_(has_splits), is_default_(false), space_(space) {}
 
   friend constexpr batch_view host_splits(const std::int64_t* splits, std::int64_t items);
   friend constexpr batch_view device_splits(const std::int64_t* splits, std::int64_t items);
@@ -138,6 +145,7 @@ class batch_view {
   const std::int64_t* splits_ = nullptr;
   std::int64_t items_ = 1;
   bool has_splits_ = false;
+  bool is_default_ = true;
   memory_space space_ = memory_space::host;
 };
 
@@ -211,7 +219,7 @@ enum class index_origin {
 /// A (rows, k) matrix of indices into other rows, the *sources*, as knn(), ball_query() and sampling give them. Each is
 /// -1 for none, or a source of its own batch item.
 ///
-/// Channels-first features imply both batches. Otherwise they are needed only for index_origin::item, or to leave rows
+/// Channels-first features imply both batches. Otherwise index_origin::item requires them, and they can leave rows
 /// past the last split unread.
 struct neighbors_view {
   const_index_pointer data;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "ragged3d/core/context.hpp"
 #include "ragged3d/core/detail/each.hpp"
@@ -21,7 +22,10 @@ namespace detail {
 
 template <class Context>
 auto invert_layout(std::int64_t entries, std::int64_t points) {
-  return [=](carver& memory) { return list_backend<Context>::invert_scratch::carve(memory, entries, points); };
+  return [=](carver& memory) {
+    return std::pair{memory.take<std::uint32_t>(entries),
+                     list_backend<Context>::invert_scratch::carve(memory, entries, points)};
+  };
 }
 
 }  // namespace detail
@@ -64,13 +68,13 @@ status invert_neighbors(const Context& ctx, const segments_view& neighbors, cons
 
   const index_list indices{neighbors.rows.data, static_cast<std::uint32_t>(entries), static_cast<std::uint32_t>(points),
                            bad_neighbor};
-  const segment_lists lists{neighbors.splits, indices};
-  RAGGED3D_TRY(report_bad_splits(ctx, neighbors.splits, entries, bad_neighbor_splits));
-  RAGGED3D_TRY(backend::check(ctx, lists));
   return with_scratch(ctx.allocator(), invert_layout<Context>(entries, points), [&](const auto& scratch) -> status {
-    const inverted_edges<E> edges{outputs.row_splits.data, lists, attributes, outputs.indices.data, carried.data};
-    RAGGED3D_TRY(backend::invert(ctx, listed_indices{indices, neighbors.splits}, scratch, edges));
-    return each_backend<Context>::run(ctx, indices.size, edges);
+    const list_finder finder{{neighbors.splits, entries, bad_neighbor_splits}, scratch.first};
+    RAGGED3D_TRY(each_backend<Context>::run(ctx, finder.count(), finder));
+    RAGGED3D_TRY(backend::check(ctx, segment_lists{neighbors.splits, indices}));
+    const inverted_edges<E> edges{outputs.row_splits.data, finder.lists, attributes, outputs.indices.data,
+                                  carried.data};
+    return backend::invert(ctx, listed_indices{indices, neighbors.splits}, scratch.second, edges);
   });
 }
 

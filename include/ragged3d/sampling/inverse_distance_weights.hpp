@@ -45,8 +45,8 @@ struct inverse_distances {
 
 }  // namespace detail
 
-/// Gives each neighbour at distance d the weight 1 / (d + 1e-8), divided by the sum of its row. A missing neighbour,
-/// and one at infinity, gets 0, even if the whole row does.
+/// Gives each neighbour at distance d the weight 1 / (d + 1e-8), divided by the sum of its row. A neighbour with a
+/// negative index, and one at infinity, gets 0, even if the whole row does.
 ///
 /// `distances` and `weights` have the shape of `neighbors`, are each float or double, and may be the same array. It
 /// takes no scratch, and on CUDA does not synchronise.

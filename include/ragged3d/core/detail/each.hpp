@@ -17,13 +17,14 @@ struct each_backend;
 
 template <>
 struct each_backend<cpu_context> {
-  /// Calls work(i) for every i below `count`, in parallel, and reports the faults that it returns.
+  /// Calls work(i) for every i below `count`, in parallel, and reports the faults that it returns. Consecutive
+  /// calls may be on one copy of `work`.
   template <class Work>
   static status run(const cpu_context& ctx, std::uint32_t count, const Work& work) {
     constexpr std::uint32_t chunk_size = 4096;
     std::atomic<std::uint32_t> all_faults{no_fault};
     for_each_chunk(ctx, {{0, count}, chunk_size}, [&](std::uint32_t /*chunk*/, range part) {
-      const Work own = work;  // No store can change a copy, so it stays in registers.
+      Work own = work;
       std::uint32_t faults = no_fault;
       for (std::uint32_t i = part.begin; i < part.end; ++i) faults |= own(i);
       if (faults != no_fault) all_faults |= faults;

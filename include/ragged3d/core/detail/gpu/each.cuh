@@ -10,7 +10,7 @@
 namespace ragged3d::detail::gpu {
 
 template <class Work>
-__global__ void run_each(const std::uint32_t count, const Work work, std::uint32_t* const flags) {
+__global__ void run_each(const std::uint32_t count, Work work, std::uint32_t* const flags) {
   if (thread_number() >= count) return;
   const fault found = work(thread_number());
   if (found != no_fault) atomicOr(flags, found);

@@ -33,13 +33,6 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
-/// Once every block has called it, an early launch behind this one may start, and run beside it until it awaits it.
-__device__ __forceinline__ void let_next_kernel_start() {
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
-
 /// For kernels with no needs of their own.
 inline constexpr std::uint32_t plain_block_threads = 256;
 

@@ -87,6 +87,7 @@ struct list_storage {
   /// As the sink of an inversion.
   RAGGED3D_HOST_DEVICE static std::int32_t fetch(std::uint32_t position) { return static_cast<std::int32_t>(position); }
   RAGGED3D_HOST_DEVICE void put(std::uint32_t place, std::int32_t row) const { rows[place] = row; }
+  RAGGED3D_HOST_DEVICE static void pad(std::uint32_t /*place*/) {}
 
   [[nodiscard]] segment_lists view(memory_space space, std::int64_t lists, std::uint32_t entries) const {
     return {space == memory_space::host ? host_splits(splits, lists) : device_splits(splits, lists),

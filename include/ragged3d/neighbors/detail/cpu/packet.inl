@@ -153,7 +153,9 @@ RAGGED3D_INLINE void for_each_item(const packet<T>& group, std::uint32_t lanes, 
     const std::uint32_t item = group.queries[lowest_bit(lanes)].item;
     std::uint32_t together = lanes;
     for (std::uint32_t lane = 0; group.spans_items && lane < lane_count<T>; ++lane) {
-      together &= ~((group.queries[lane].item != item ? 1U : 0U) << lane);
+      // In one expression with the shift, GCC 12's undefined-behaviour sanitizer miscompiles this.
+      const bool is_elsewhere = group.queries[lane].item != item;
+      together &= ~((is_elsewhere ? 1U : 0U) << lane);
     }
     search_item(item, together);
     lanes &= ~together;

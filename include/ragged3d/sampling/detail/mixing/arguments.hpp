@@ -149,6 +149,9 @@ status read_table(const Context& ctx, const neighbors_view& neighbors, named<Sou
     batch = source_batch = equal_items(shape.items);
     RAGGED3D_TRY(check_shape(batch, neighbors.rows, "neighbors"));
   }
+  RAGGED3D_TRY(require(neighbors.origin == index_origin::packed || !(batch.is_default() || source_batch.is_default()),
+                       "neighbors",
+                       "indices that count from their item need batch and source_batch; for one cloud, use packed"));
   RAGGED3D_TRY(require(source_batch.items() == batch.items(), "neighbors.source_batch",
                        "the number of batch items must equal that of neighbors.batch"));
   RAGGED3D_TRY(check_shape(source_batch, shape.rows, "neighbors.source_batch"));

@@ -55,7 +55,7 @@ struct gradient_scratch {
   static auto layout(const feature_shape& sources, std::int64_t targets, std::int64_t entries, bool has_weights) {
     const auto for_inverting = [=](carver& part) { return invert_scratch::carve(part, entries, sources.rows); };
     const auto for_summing = [=](carver& part) {
-      return reduce_scratch::carve(part, entries, round_up<std::int64_t>(sources.channels, 16 / sizeof(F)));
+      return reduce_scratch::carve(part, entries, slabs<Context, F>::padded(sources.channels));
     };
     return [=](carver& memory) {
       return gradient_scratch{list_storage::carve(memory, sources.rows, entries),
@@ -75,21 +75,33 @@ std::size_t gradient_workspace_size(const Features& features, const neighbors_vi
       shape_of(features), target_rows(neighbors, what), neighbors.rows * neighbors.k, what == row_for::each_row));
 }
 
-/// `weights` is unused with a target for each index.
+/// `weights` is null with a target for each index.
 template <class Context, class Features>
 status source_gradient(const Context& ctx, const Features& of_targets, const neighbor_table& table, row_for what,
                        const weight_of<Features>* weights, const output_of<Features>& of_sources) {
   using F = element_of<Features>;
-  using lists = list_backend<Context>;
+  using backend = mixing_backend<Context>;
+  constexpr bool is_channels_first = layout_of<Features>::is_channels_first;
   const bool has_weights = what == row_for::each_row;
+  const std::uint32_t target_indices = has_weights ? table.k : 1;
+  if constexpr (is_channels_first) {
+    const range all{0, static_cast<std::uint32_t>(of_sources.channels)};
+    bool is_done = false;
+    RAGGED3D_TRY(backend::try_small_gradient(ctx, recipe<F, neighbor_table>{table, target_indices, weights},
+                                             plane_slab<const F>::of(of_targets, all),
+                                             plane_slab<F>::of(of_sources, all), is_done));
+    if (is_done) return {};
+  }
   const std::int64_t targets = shape_of(of_targets).rows;
   const auto layout =
       gradient_scratch<Context, Features>::layout(shape_of(of_sources), targets, table.size, has_weights);
   return with_scratch(ctx.allocator(), layout, [&](const gradient_scratch<Context, Features>& scratch) -> status {
-    typename mixing_backend<Context>::indices indices{};
-    RAGGED3D_TRY(mixing_backend<Context>::prepare(ctx, table, scratch.indices, indices));
-    const source_lists<weight_t<F>> listed{scratch.lists, has_weights ? table.k : 1, weights, scratch.weights};
-    RAGGED3D_TRY(lists::invert(ctx, indices, scratch.steps.first, listed));
+    typename backend::indices indices{};
+    RAGGED3D_TRY(backend::prepare(ctx, table, scratch.indices, indices));
+    const source_lists<weight_t<F>> listed{scratch.lists, target_indices, weights, scratch.weights};
+    transposition<F> loaded{};
+    if constexpr (is_channels_first) loaded = scratch.transposed.loading(of_targets, scratch.transposed.first());
+    RAGGED3D_TRY(backend::invert_and_transpose(ctx, indices, scratch.steps.first, listed, loaded));
 
     const auto sum = [&](const features_view<F>& values, F* sums) {
       const reduce_job<F> job{values,
@@ -97,18 +109,16 @@ status source_gradient(const Context& ctx, const Features& of_targets, const nei
                               reduction::sum,
                               {{sums, table.limit, values.channels}},
                               has_weights ? scratch.weights : nullptr};
-      return lists::weighted_sum(ctx, job, scratch.steps.second);
+      return list_backend<Context>::weighted_sum(ctx, job, scratch.steps.second);
     };
-    if constexpr (layout_of<Features>::is_channels_first) {
-      const slabs<Context, F>& transposed = scratch.transposed;
-      return transposed.for_each([&](range slab) -> status {
-        features_view<F> values;
-        RAGGED3D_TRY(transposed.load(ctx, of_targets, slab, 0, values,
-                                     slab.begin == 0 ? ordering::beside_inversion : ordering::in_turn));
-        const matrix_view<F> sums = transposed.room(slab, targets, table.limit);
-        RAGGED3D_TRY(sum(values, sums.data));
-        return mixing_backend<Context>::to_planes(ctx, features_view<F>{sums.data, sums.rows, sums.columns},
-                                                  plane_slab<F>::of(of_sources, slab));
+    if constexpr (is_channels_first) {
+      return scratch.transposed.for_each([&](range slab) -> status {
+        loaded = scratch.transposed.loading(of_targets, slab);
+        if (slab.begin != 0) RAGGED3D_TRY(backend::to_rows(ctx, loaded));
+        const matrix_view<F> sums = scratch.transposed.room(slab, targets, table.limit);
+        RAGGED3D_TRY(sum(loaded.result(), sums.data));
+        return backend::to_planes(ctx, features_view<F>{sums.data, sums.rows, sums.columns},
+                                  plane_slab<F>::of(of_sources, slab));
       });
     } else {
       return sum(of_targets, of_sources.data);
@@ -129,10 +139,12 @@ status weight_gradient(const Context& ctx, const Features& of_targets, const Sou
     RAGGED3D_TRY(backend::prepare(ctx, table, scratch.indices, indices));
     if constexpr (layout_of<Features>::is_channels_first) {
       return scratch.transposed.for_each([&](range slab) -> status {
-        dot_job<F> job{{}, {}, of_weights, slab.begin != 0};
-        RAGGED3D_TRY(scratch.transposed.load(ctx, of_targets, slab, 0, job.targets));
-        RAGGED3D_TRY(scratch.transposed.load(ctx, sources, slab, table.rows, job.sources));
-        return backend::dots(ctx, indices, table.k, job);
+        const transposition<F> gradient = scratch.transposed.loading(of_targets, slab);
+        const transposition<F> features = scratch.transposed.loading(sources, slab, table.rows);
+        RAGGED3D_TRY(backend::to_rows(ctx, gradient));
+        RAGGED3D_TRY(backend::to_rows(ctx, features));
+        return backend::dots(ctx, indices, table.k,
+                             dot_job<F>{features.result(), gradient.result(), of_weights, slab.begin != 0});
       });
     } else {
       return backend::dots(ctx, indices, table.k, dot_job<F>{sources, of_targets, of_weights, false});

@@ -50,9 +50,9 @@ status mix(const Context& ctx, const Features& sources, const neighbor_table& ta
         const auto to = plane_slab<F>::of(targets, slab);
         if (!transposes)
           return backend::template mix_planes<Weighted>(ctx, made_of, plane_slab<const F>::of(sources, slab), to);
-        features_view<F> transposed;
-        RAGGED3D_TRY(scratch.transposed.load(ctx, sources, slab, 0, transposed));
-        return backend::template mix_to_planes<Weighted>(ctx, made_of, transposed, to);
+        const transposition<F> loaded = scratch.transposed.loading(sources, slab);
+        RAGGED3D_TRY(backend::to_rows(ctx, loaded));
+        return backend::template mix_to_planes<Weighted>(ctx, made_of, loaded.result(), to);
       });
     } else {
       return backend::template mix_rows<Weighted>(ctx, made_of, sources, targets);

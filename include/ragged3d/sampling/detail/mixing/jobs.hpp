@@ -48,8 +48,14 @@ struct dot_job {
   bool adds;  ///< To what the products hold already.
 };
 
-/// Transposing is bound by memory, and inverting by latency, so a GPU does both in little more than the time of one.
-enum class ordering { in_turn, beside_inversion };
+/// The rows are aligned to 16 bytes, and the channels that only fill that up are set to 0.
+template <class F>
+struct transposition {
+  plane_slab<const F> from;
+  matrix_view<F> to;
+
+  [[nodiscard]] features_view<F> result() const { return {to.data, to.rows, to.columns}; }
+};
 
 /// The schedules of one back end. cpu/backend.hpp has their contracts.
 template <class Context>

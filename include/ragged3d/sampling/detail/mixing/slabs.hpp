@@ -15,12 +15,17 @@ class slabs {
  public:
   /// Room for `rows` in all, of features with so many channels.
   slabs(carver& memory, std::int64_t rows, std::int64_t channels) {
-    const std::int64_t size = lesser(rows * round_up(channels, alignment), greater(rows * 2 * line, budget));
+    const std::int64_t whole = rows * padded(channels);
+    const std::int64_t size = lesser(whole, greater(rows * 2 * line, budget));
     memory_ = memory.take<F>(size);
-    const std::int64_t most = rows == 0 || size / rows >= channels ? channels : size / rows / line * line;
-    const std::int64_t even = channels == most ? most : round_up(divide_up(channels, divide_up(channels, most)), line);
-    channels_ = {{0, static_cast<std::uint32_t>(channels)}, static_cast<std::uint32_t>(greater<std::int64_t>(even, 1))};
+    const std::int64_t count = size == whole ? 1 : divide_up(channels, size / rows / line * line);
+    const std::int64_t each =
+        count == 1 ? greater<std::int64_t>(channels, 1) : round_up(divide_up(channels, count), line);
+    channels_ = {{0, static_cast<std::uint32_t>(channels)}, static_cast<std::uint32_t>(each)};
   }
+
+  /// The length of a row in scratch, which is a multiple of 16 bytes.
+  static std::int64_t padded(std::int64_t channels) { return round_up<std::int64_t>(channels, 16 / sizeof(F)); }
 
   /// Calls work(range of channels) for each slab, and at least once.
   template <class Work>
@@ -29,24 +34,23 @@ class slabs {
     return {};
   }
 
-  /// The rows of `slab` from `first_row` on. They are aligned to 16 bytes, and so may have a few more channels.
+  /// The rows of `slab` from `first_row` on.
   [[nodiscard]] matrix_view<F> room(range slab, std::int64_t first_row, std::int64_t rows) const {
-    const std::int64_t channels = round_up<std::int64_t>(slab.size(), alignment);
+    const std::int64_t channels = padded(slab.size());
     return {memory_ + first_row * channels, rows, channels};
   }
 
-  /// Transposes a slab into its room from `first_row` on.
+  /// Of a slab into its room from `first_row` on.
   template <class Element>
-  status load(const Context& ctx, const channels_first_view<Element>& from, range slab, std::int64_t first_row,
-              features_view<F>& loaded, ordering order = ordering::in_turn) const {
-    const matrix_view<F> to = room(slab, first_row, from.items * from.rows);
-    loaded = {to.data, to.rows, to.columns};
-    return mixing_backend<Context>::to_rows(ctx, plane_slab<const F>::of(from, slab), to, order);
+  [[nodiscard]] transposition<F> loading(const channels_first_view<Element>& from, range slab,
+                                         std::int64_t first_row = 0) const {
+    return {plane_slab<const F>::of(from, slab), room(slab, first_row, from.items * from.rows)};
   }
+
+  [[nodiscard]] range first() const { return channels_[0]; }
 
  private:
   // In elements.
-  static constexpr std::int64_t alignment = 16 / sizeof(F);
   static constexpr std::int64_t line = 64 / sizeof(F);
   static constexpr std::int64_t budget = mixing_backend<Context>::slab_bytes / sizeof(F);
 

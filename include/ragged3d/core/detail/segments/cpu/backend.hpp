@@ -74,8 +74,9 @@ struct list_backend<cpu_context> {
     return {};
   }
 
-  /// For each index below indices.limit, lists the positions that hold it, in ascending order: it fills out.splits,
-  /// and calls put(place in the lists, fetch(position)) on copies of `out`. Indices is anything like an index_list.
+  /// For each index below indices.limit, lists the positions that hold it, in ascending order. Indices is anything
+  /// like an index_list. It fills out.splits, and calls out.put(place in the lists, out.fetch(position)), or past the
+  /// last list out.pad(place).
   template <class Indices, class Sink>
   static status invert(const cpu_context& ctx, const Indices& indices, const invert_scratch& scratch, const Sink& out) {
     cpu::invert(ctx, indices, scratch.counters, out);

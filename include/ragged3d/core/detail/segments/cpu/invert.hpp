@@ -40,12 +40,13 @@ void invert(const cpu_context& ctx, const Indices& indices, std::uint32_t* count
 
   for_each_chunk(ctx, parts, [&](std::uint32_t part, range positions) {
     std::uint32_t* const next = counters + part * row + 1;
-    Sink own = out;
+    const Sink own = out;
     for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
       const std::int32_t index = indices[position];
       if (index != no_index) own.put(next[index]++, own.fetch(position));
     }
   });
+  for (std::uint32_t place = listed; place < indices.size; ++place) out.pad(place);
 }
 
 }  // namespace ragged3d::detail::cpu

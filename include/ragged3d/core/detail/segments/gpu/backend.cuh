@@ -44,18 +44,26 @@ struct list_backend<cuda_context> {
     return launch_reduce<reduction::sum, true>(ctx, job, scratch);
   }
 
-  /// Unless the list is long it leaves half of each multiprocessor to a kernel that runs beside it.
-  template <class Indices, class Sink>
-  static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch,
-                       const Sink& out) {
-    constexpr std::uint32_t long_share = 4 * gpu::grid_team::block_threads * gpu::entries_per_thread;
-    std::uint32_t most = 0;
-    RAGGED3D_TRY(gpu::grid_team::most_blocks(most));
-    if (greater(indices.size, indices.limit) < most / 2 * long_share) most /= 2;
-    const std::uint32_t blocks = lesser(most, invert_scratch::most_blocks(indices.size, indices.limit));
-    return gpu::launch(gpu::invert<Indices, Sink>,
-                       {blocks, gpu::grid_team::block_threads, gpu::launch_kind::cooperative}, ctx.stream(), indices,
-                       scratch, out, ctx.flags());
+  template <class Indices, class Sink, class SideWork = gpu::no_side_work>
+  static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch, const Sink& out,
+                       const SideWork& side_work = {}) {
+    using team = gpu::grid_team;
+    constexpr std::uint32_t long_share = 4 * team::block_threads * gpu::entries_per_thread;
+    constexpr int reserved_shared_bytes = 1024;
+    std::uint32_t multiprocessors = 0;
+    int shared_bytes = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    RAGGED3D_TRY(gpu::device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, shared_bytes));
+    const auto fitting =
+        static_cast<std::uint32_t>(shared_bytes / (sizeof(gpu::invert_storage<SideWork>) + reserved_shared_bytes));
+    const std::uint32_t most = multiprocessors * lesser(fitting, team::blocks_per_multiprocessor);
+    // Fewer blocks meet sooner, and have fewer counts to add up.
+    const bool wants_all = side_work.is_empty() && greater(indices.size, indices.limit) >= most / 2 * long_share;
+    const std::uint32_t team_blocks =
+        lesser(wants_all ? most : divide_up(most, 2), invert_scratch::most_blocks(indices.size, indices.limit));
+    return gpu::launch(gpu::invert<Indices, Sink, SideWork>,
+                       {side_work.is_empty() ? team_blocks : most, team::block_threads, gpu::launch_kind::cooperative},
+                       ctx.stream(), indices, scratch, out, team_blocks, side_work, ctx.flags());
   }
 
   template <class Indices>

@@ -75,13 +75,18 @@ class radix_pass {
   static_assert(threads == 1U << invert_scratch::most_digit_bits, "a thread looks after each digit");
 
   struct shared_storage {
-    ranker::TempStorage for_ranks;
+    union {
+      ranker::TempStorage for_ranks;
+      sorted_entry ranked[threads * per_thread];
+    };
     std::uint32_t of_digits[threads];
     std::uint32_t totals[threads];
+    std::uint32_t digit_starts[threads + 1];  ///< Among all the entries, once scatter() has run.
   };
 
-  RAGGED3D_DEVICE radix_pass(radix_digit digit, range share, std::uint32_t* counts, shared_storage& shared)
-      : digit_(digit), share_(share), counts_(counts), shared_(shared) {}
+  RAGGED3D_DEVICE radix_pass(radix_digit digit, range share, std::uint32_t blocks, std::uint32_t* counts,
+                             shared_storage& shared)
+      : digit_(digit), share_(share), blocks_(blocks), counts_(counts), shared_(shared) {}
 
   /// Counts the digits of entry_at(i), and keeps those entries in `copy` unless that is null.
   template <class EntryAt>
@@ -118,9 +123,16 @@ class radix_pass {
       __syncthreads();
       next_place +=
           (threadIdx.x + 1 < threads ? shared_.totals[threadIdx.x + 1] : threads * per_thread) - lower_digits[0];
+      // Through shared memory, so that the entries of a digit leave together. The tile's padding ranks last.
 #pragma unroll
-      for (int i = 0; i < per_thread; ++i) {
-        if (first + i * warp_size < share_.end) to[shared_.of_digits[digit_.Digit(indices[i])] + ranks[i]] = held[i];
+      for (int i = 0; i < per_thread; ++i) shared_.ranked[ranks[i]] = held[i];
+      __syncthreads();
+      const std::uint32_t size = share_.end - (first - (threadIdx.x - lane_id()) * per_thread - lane_id());
+#pragma unroll
+      for (std::uint32_t rank = threadIdx.x; rank < threads * per_thread; rank += threads) {
+        if (rank >= size) break;
+        const sorted_entry entry = shared_.ranked[rank];
+        to[shared_.of_digits[digit_.Digit(entry.index)] + rank] = entry;
       }
     });
   }
@@ -136,7 +148,7 @@ class radix_pass {
     four all{};
     four before{};
 #pragma unroll 8
-    for (std::uint32_t i = threadIdx.x; 4 * i < gridDim.x << digit_.bits; i += threads) {
+    for (std::uint32_t i = threadIdx.x; 4 * i < blocks_ << digit_.bits; i += threads) {
       const four counted = load_whole(reinterpret_cast<const four*>(counts_) + i);
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
@@ -152,41 +164,67 @@ class radix_pass {
     }
     __syncthreads();
     std::uint32_t total = 0;
-    return team.scan_block(totals[threadIdx.x], total) + shared_.of_digits[threadIdx.x];
+    const std::uint32_t start = team.scan_block(totals[threadIdx.x], total);
+    shared_.digit_starts[threadIdx.x] = start;
+    if (threadIdx.x == 0) shared_.digit_starts[threads] = total;
+    return start + shared_.of_digits[threadIdx.x];
   }
 
   radix_digit digit_;
   range share_;
+  std::uint32_t blocks_;
   std::uint32_t* counts_;
   shared_storage& shared_;
 };
 
-/// How many of the `sorted` entries are below `index`. Each step makes three probes at once.
-RAGGED3D_DEVICE std::uint32_t entries_below(const sorted_entry* sorted, std::uint32_t size, std::uint32_t index) {
-  std::uint32_t below = 0;
-  for (std::uint32_t step = 1U << (highest_bit(size | 1U) & ~1); step > 0; step /= 4) {
+/// The first place in `within` whose entry is not below `index`. Each step makes seven probes at once.
+RAGGED3D_DEVICE std::uint32_t first_not_below(const sorted_entry* sorted, range within, std::uint32_t index) {
+  constexpr std::uint32_t ways = 8;
+  for (std::uint32_t step = 1U << (highest_bit(within.size() | 1U) / 3 * 3); step > 0; step /= ways) {
+    const std::uint32_t probes = within.size() / step;
     std::uint32_t passed = 0;
 #pragma unroll
-    for (std::uint32_t probe = 1; probe < 4; ++probe) {
-      const bool exists = probe * step <= size - below;
-      passed += (exists ? sorted[below + probe * step - 1].index : index) < index ? 1 : 0;
+    for (std::uint32_t probe = 1; probe < ways; ++probe) {
+      passed += (probe <= probes ? sorted[within.begin + probe * step - 1].index : index) < index ? 1 : 0;
     }
-    below += passed * step;
+    within.begin += passed * step;
   }
-  return below;
+  return within.begin;
 }
 
-template <class Indices, class Sink>
+/// Sorting is bound by latency, so blocks beyond the first `team_blocks` can do other work beside it almost for free.
+/// Such *side work* has a shared_storage, and is called with that, its block's number, and the number of its blocks.
+struct no_side_work {
+  struct shared_storage {};
+
+  [[nodiscard]] static bool is_empty() { return true; }
+  RAGGED3D_DEVICE void operator()(shared_storage& /*shared*/, std::uint32_t /*block*/, std::uint32_t /*blocks*/) const {
+  }
+};
+
+template <class SideWork>
+struct invert_storage {
+  grid_team::shared_storage for_team;
+  union {
+    radix_pass::shared_storage for_passes;
+    typename SideWork::shared_storage for_side_work;
+  };
+};
+
+template <class Indices, class Sink, class SideWork>
 __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
-    invert(const __grid_constant__ Indices indices, const __grid_constant__ invert_scratch scratch, Sink out,
-           std::uint32_t* const flags) {
-  __shared__ grid_team::shared_storage for_team;
-  __shared__ radix_pass::shared_storage for_passes;
-  let_next_kernel_start();
-  grid_team team({0, gridDim.x}, scratch.mail, for_team);
+    invert(const __grid_constant__ Indices indices, const __grid_constant__ invert_scratch scratch,
+           const __grid_constant__ Sink out, const std::uint32_t team_blocks,
+           const __grid_constant__ SideWork side_work, std::uint32_t* const flags) {
+  __shared__ invert_storage<SideWork> shared;
+  if (blockIdx.x >= team_blocks) {
+    return grid_team::stand_aside(
+        [&] { side_work(shared.for_side_work, blockIdx.x - team_blocks, gridDim.x - team_blocks); });
+  }
+  grid_team team({0, team_blocks}, scratch.mail, shared.for_team);
   const range share = team.share(indices.size);
   const std::uint32_t bits = highest_bit(indices.limit | 2U) + 1;
-  const std::uint32_t digit_bits = divide_up(bits, divide_up(bits, invert_scratch::most_digit_bits));
+  radix_digit digit{0, divide_up(bits, divide_up(bits, invert_scratch::most_digit_bits))};
   sorted_entry* entries = scratch.entries;
   sorted_entry* spare = scratch.spare;
 
@@ -196,14 +234,15 @@ __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_pe
   };
   const auto entry_at = [&](std::uint32_t i) { return entries[i]; };
 #pragma unroll 1
-  for (std::uint32_t shift = 0; shift < bits; shift += digit_bits) {
-    const radix_pass pass({shift, digit_bits}, share, scratch.counts, for_passes);
-    if (shift == 0) pass.count(given_at, entries);
-    if (shift != 0) pass.count(entry_at, nullptr);
+  for (;; digit.shift += digit.bits) {
+    const radix_pass pass(digit, share, team_blocks, scratch.counts, shared.for_passes);
+    if (digit.shift == 0) pass.count(given_at, entries);
+    if (digit.shift != 0) pass.count(entry_at, nullptr);
     team.sync();
     pass.scatter(team, entries, spare);
     team.sync();
     cuda::std::swap(entries, spare);
+    if (digit.shift + digit.bits >= bits) break;
   }
   if (!are_valid) atomicOr(flags, indices.if_invalid);
 
@@ -214,11 +253,15 @@ __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_pe
   for_each_entry_tile(share, fetched_at, [&](std::uint32_t first, const auto& held) {
 #pragma unroll
     for (int i = 0; i < entries_per_thread; ++i) {
-      if (first + i * warp_size < share.end && held[i].first) out.put(first + i * warp_size, held[i].second);
+      if (first + i * warp_size >= share.end) break;
+      if (held[i].first) out.put(first + i * warp_size, held[i].second);
+      if (!held[i].first) out.pad(first + i * warp_size);
     }
   });
-  team.for_each(indices.limit + 1,
-                [&](std::uint32_t index) { out.splits[index] = entries_below(entries, indices.size, index); });
+  team.for_each(indices.limit + 1, [&](std::uint32_t index) {
+    const std::uint32_t* const start = shared.for_passes.digit_starts + digit.Digit(index);
+    out.splits[index] = first_not_below(entries, {start[0], start[1]}, index);
+  });
 }
 
 }  // namespace ragged3d::detail::gpu

@@ -1,5 +1,15 @@
 // The scan of ball query for one instruction set: a lane for each query, and one point after another.
 
+/// shell::holds() for a vector: `if_hit` in the lanes whose distance is a hit, and 0 in the others. The distance of a
+/// point that is not finite is infinite or a NaN of either sign, and so as an unsigned number above every bound.
+template <class T>
+RAGGED3D_INLINE ints<T> where_hit(const shell<T>& hits, ints<T> distances, ints<T> if_hit) {
+  const auto apart = (unsigned_ints<T>)distances;
+  const auto outer = (unsigned_ints<T>)broadcast_bits<T>(hits.outer);
+  return (apart - 1 >= (unsigned_ints<T>)broadcast_bits<T>(hits.inner - 1) ? apart : outer) < outer ? if_hit
+                                                                                                    : ints<T>{};
+}
+
 /// Finishes a row that has `found` hits, among the item's `points`.
 RAGGED3D_INLINE void pad_ball(const ball_rows& out, std::uint32_t row, std::uint32_t found, range points,
                               std::uint32_t index_base) {
@@ -70,11 +80,8 @@ class item_scan {
  private:
   static constexpr std::uint32_t stretch = 32;
 
-  /// In each lane, a bit for each of `count` rows, `step` apart, that is a hit. The distance of a point that is not
-  /// finite is infinite or a NaN of either sign, and so as an unsigned number above every bound.
+  /// In each lane, a bit for each of `count` rows, `step` apart, that is a hit.
   [[nodiscard]] RAGGED3D_INLINE ints<T> hits_among(std::uint32_t first, std::uint32_t count, std::uint32_t step) const {
-    const auto inner = (unsigned_ints<T>)broadcast_bits<T>(balls_.hits.inner);
-    const auto outer = (unsigned_ints<T>)broadcast_bits<T>(balls_.hits.outer);
     const xyz<reals<T>> from = at_;
     // An axis that the points lack reads a constant 0, which keeps branches out of the loop.
     const T zero = 0;
@@ -82,15 +89,14 @@ class item_scan {
     const std::int64_t stride = step * source_.stride;
     const xyz<const T*> axes{row, source_.dims > 1 ? row + 1 : &zero, source_.dims > 2 ? row + 2 : &zero};
     const xyz<std::int64_t> strides{stride, source_.dims > 1 ? stride : 0, source_.dims > 2 ? stride : 0};
-    unsigned_ints<T> hits{};
-    unsigned_ints<T> bit = hits + 1;
+    ints<T> hits{};
+    unsigned_ints<T> bit = unsigned_ints<T>{} + 1;
 #pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i, bit += bit) {
       const xyz<T> at{axes.x[i * strides.x], axes.y[i * strides.y], axes.z[i * strides.z]};
-      const auto apart = (unsigned_ints<T>)distance(squared_norm{}, broadcast(at), from);
-      hits |= (apart - 1 >= inner - 1 ? apart : outer) < outer ? bit : unsigned_ints<T>{};
+      hits |= where_hit(balls_.hits, distance(squared_norm{}, broadcast(at), from), (ints<T>)bit);
     }
-    return (ints<T>)hits;
+    return hits;
   }
 
   RAGGED3D_INLINE void write(ints<T> hits, std::uint32_t first_index) {

@@ -1,13 +1,5 @@
 // The walk of ball query for one instruction set. A packet shares it, and goes to the lowest rows first.
 
-/// The lanes whose distance is a hit.
-template <class T>
-RAGGED3D_INLINE std::uint32_t lanes_in(const shell<T>& hits, ints<T> distances) {
-  const std::uint32_t within = lanes_below(distances, broadcast_bits<T>(hits.outer));
-  if (hits.inner == 1) return within;
-  return within & ~(lanes_below(distances, broadcast_bits<T>(hits.inner)) & lanes_below(ints<T>{}, distances));
-}
-
 /// The hits of one query, in any order.
 class row_buffer {
  public:
@@ -102,7 +94,8 @@ class lowest_rows {
         const ints<T> distances = distance(squared_norm{}, points.at, broadcast(group_.queries[lane].at));
         const std::uint32_t in_range = lanes_below(points.rows, broadcast_bits<T>(row_limits_[lane])) &
                                        ~lanes_below(points.rows, broadcast_bits<T>(least_rows_[lane]));
-        found[lane].append(points.rows, in_leaf & in_range & lanes_in(hits_, distances));
+        found[lane].append(points.rows,
+                           in_leaf & in_range & lanes_below(where_hit(hits_, distances, ints<T>{} - 1), ints<T>{}));
       }
     }
     for (std::uint32_t rest = lanes; rest != 0; rest &= rest - 1) {

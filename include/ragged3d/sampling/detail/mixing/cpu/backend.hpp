@@ -134,13 +134,28 @@ struct mixing_backend<cpu_context> {
     return {};
   }
 
-  /// Transposes. The rows are aligned to 16 bytes, and the channels that only fill that up are set to 0.
+  /// May overwrite `of_sources` with the gradient without any scratch, and then sets `is_done`.
   template <class F>
-  static status to_rows(const cpu_context& ctx, const plane_slab<const F>& from, const matrix_view<F>& to,
-                        ordering /*order*/) {
-    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), to_rows<F>);
-    cpu::for_each_patch(ctx, from, [&](const cpu::patch& part) { kernel(from, to, part); });
+  static status try_small_gradient(const cpu_context& /*ctx*/, const recipe<F, neighbor_table>& /*made_of*/,
+                                   const plane_slab<const F>& /*of_targets*/, const plane_slab<F>& /*of_sources*/,
+                                   bool& /*is_done*/) {
     return {};
+  }
+
+  template <class F>
+  static status to_rows(const cpu_context& ctx, const transposition<F>& job) {
+    const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), to_rows<F>);
+    cpu::for_each_patch(ctx, job.from, [&](const cpu::patch& part) { kernel(job.from, job.to, part); });
+    return {};
+  }
+
+  /// list_backend's invert(), and to_rows(), in any order.
+  template <class Sink, class F>
+  static status invert_and_transpose(const cpu_context& ctx, const indices& listed,
+                                     const list_backend<cpu_context>::invert_scratch& scratch, const Sink& out,
+                                     const transposition<F>& job) {
+    RAGGED3D_TRY(list_backend<cpu_context>::invert(ctx, listed, scratch, out));
+    return to_rows(ctx, job);
   }
 
   /// The inverse of to_rows().

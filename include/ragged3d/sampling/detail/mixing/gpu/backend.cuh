@@ -10,6 +10,7 @@
 #include "ragged3d/sampling/detail/mixing/arguments.hpp"
 #include "ragged3d/sampling/detail/mixing/gpu/planes.cuh"
 #include "ragged3d/sampling/detail/mixing/gpu/rows.cuh"
+#include "ragged3d/sampling/detail/mixing/gpu/small_gradient.cuh"
 #include "ragged3d/sampling/detail/mixing/gpu/transpose.cuh"
 
 namespace ragged3d::detail {
@@ -99,12 +100,43 @@ struct mixing_backend<cuda_context> {
   }
 
   template <class F>
-  static status to_rows(const cuda_context& ctx, const plane_slab<const F>& from, const matrix_view<F>& to,
-                        ordering order) {
-    gpu::line_tiling tiling{};
-    gpu::launch_shape shape{};
-    RAGGED3D_TRY(tile_lines(to.rows, divide_up(from.channels, gpu::row_packs<F>::width), tiling, shape));
-    return gpu::launch(gpu::to_rows<F>, shape.early(), ctx.stream(), from, to.data, tiling, order);
+  static status try_small_gradient(const cuda_context& ctx, const gpu::table_recipe<F>& made_of,
+                                   const plane_slab<const F>& of_targets, const plane_slab<F>& of_sources,
+                                   bool& is_done) {
+    using lists = gpu::item_lists<weight_t<F>>;
+    const std::uint32_t packs = divide_up(of_sources.channels, gpu::row_packs<F>::width);
+    const std::uint32_t entries = of_targets.rows * made_of.k;
+    std::uint32_t stageable = 0;
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(stageable_packs(of_targets.rows, stageable, sizeof(lists)));
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    // A block takes as long over a tiny item as over a full one.
+    const bool fills_blocks = of_sources.items <= 2 * multiprocessors || entries >= lists::capacity / 4;
+    is_done = made_of.indices.size != 0 && packs != 0 && stageable != 0 && fills_blocks &&
+              greater(entries, of_sources.rows) <= lists::capacity;
+    if (!is_done) return {};
+    const std::uint32_t block_packs =
+        lesser(divide_up(packs, greater(multiprocessors / of_sources.items, 1U)), stageable);
+    const gpu::plane_tiling tiling{packs, block_packs, divide_up(packs, block_packs), of_sources.rows, 1};
+    const auto shared_bytes = static_cast<std::uint32_t>(sizeof(uint4) * block_packs * of_targets.rows + sizeof(lists));
+    return gpu::launch(
+        gpu::small_gradient<F>,
+        {of_sources.items * tiling.pack_groups, gpu::most_plane_threads, gpu::launch_kind::plain, shared_bytes},
+        ctx.stream(), made_of, of_targets, of_sources, tiling, ctx.flags());
+  }
+
+  template <class F>
+  static status to_rows(const cuda_context& ctx, const transposition<F>& job) {
+    const auto work = gpu::transposer<F>::of(job);
+    return gpu::launch(gpu::to_rows<F>,
+                       {divide_up(work.tasks, gpu::line_warps), gpu::line_threads, gpu::launch_kind::early},
+                       ctx.stream(), work);
+  }
+
+  template <class Sink, class F>
+  static status invert_and_transpose(const cuda_context& ctx, const neighbor_table& table,
+                                     const gpu::invert_scratch& scratch, const Sink& out, const transposition<F>& job) {
+    return list_backend<cuda_context>::invert(ctx, table, scratch, out, gpu::transposer<F>::of(job));
   }
 
   template <class F>
@@ -119,34 +151,28 @@ struct mixing_backend<cuda_context> {
   /// Otherwise it is quicker to pick single elements out of the planes than to read them all.
   static bool are_read_often(std::int64_t sources, std::int64_t entries) { return entries >= sources / 2; }
 
-  /// How many packs of so many sources fit a block's shared memory.
-  static status stageable_packs(std::int64_t sources, std::uint32_t& packs) {
+  /// How many packs of so many rows fit a block's shared memory, beside `taken` bytes.
+  static status stageable_packs(std::int64_t rows, std::uint32_t& packs, std::size_t taken = 0) {
     int bytes = 0;
     RAGGED3D_TRY(gpu::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, bytes));
-    packs = static_cast<std::uint32_t>(bytes / sizeof(uint4) / greater<std::int64_t>(sources, 1));
-    return {};
-  }
-
-  static status tile_lines(std::int64_t rows, std::uint32_t packs, gpu::line_tiling& tiling, gpu::launch_shape& shape) {
-    std::uint32_t multiprocessors = 0;
-    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    const std::uint32_t row_groups = divide_up(static_cast<std::uint32_t>(rows), gpu::line_threads);
-    const std::uint32_t lines = greater(divide_up(packs, gpu::line_packs), 1U);
-    const std::uint32_t block_lines =
-        divide_up(lines, divide_up(multiprocessors * least_line_blocks, greater(row_groups, 1U)));
-    tiling = {static_cast<std::uint32_t>(rows), packs, block_lines * gpu::line_packs, divide_up(lines, block_lines)};
-    shape = {row_groups * tiling.pack_groups, gpu::line_threads};
+    packs = static_cast<std::uint32_t>((bytes - lesser<std::size_t>(taken, bytes)) / sizeof(uint4) /
+                                       greater<std::int64_t>(rows, 1));
     return {};
   }
 
   template <class Kernel, class... Arguments>
   static status launch_lines(const cuda_context& ctx, Kernel kernel, gpu::launch_kind kind, std::int64_t rows,
                              std::uint32_t packs, const Arguments&... arguments) {
-    gpu::line_tiling tiling{};
-    gpu::launch_shape shape{};
-    RAGGED3D_TRY(tile_lines(rows, packs, tiling, shape));
-    shape.kind = kind;
-    return gpu::launch(kernel, shape, ctx.stream(), arguments..., tiling, ctx.flags());
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    const std::uint32_t row_groups = divide_up(static_cast<std::uint32_t>(rows), gpu::line_threads);
+    const std::uint32_t lines = greater(divide_up(packs, gpu::line_packs), 1U);
+    const std::uint32_t block_lines =
+        divide_up(lines, divide_up(multiprocessors * least_line_blocks, greater(row_groups, 1U)));
+    const gpu::line_tiling tiling{static_cast<std::uint32_t>(rows), packs, block_lines * gpu::line_packs,
+                                  divide_up(lines, block_lines)};
+    return gpu::launch(kernel, {row_groups * tiling.pack_groups, gpu::line_threads, kind}, ctx.stream(), arguments...,
+                       tiling, ctx.flags());
   }
 
   template <class Mixer, class F>

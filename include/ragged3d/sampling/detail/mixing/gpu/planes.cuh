@@ -55,12 +55,19 @@ class plane_reader {
   const plane_tile& tile_;
 };
 
+template <class T>
+RAGGED3D_DEVICE T* dynamic_shared(std::size_t skipped_bytes = 0) {
+  extern __shared__ uint4 memory[];
+  return held_in_register(reinterpret_cast<T*>(memory + skipped_bytes / sizeof(uint4)));
+}
+
 /// A pack at a time from shared memory, which must have room for the block's packs of all the item's sources.
 template <class F>
 class staged_reader {
  public:
-  RAGGED3D_DEVICE staged_reader(const plane_slab<const F>& planes, const plane_tile& tile)
-      : staged_(held_in_register(dynamic_shared())),
+  RAGGED3D_DEVICE staged_reader(const plane_slab<const F>& planes, const plane_tile& tile,
+                                std::size_t skipped_bytes = 0)
+      : staged_(dynamic_shared<feature_pack<F>>(skipped_bytes)),
         sources_(planes.rows),
         origin_(tile.packs.begin * sources_ + tile.sources.begin) {
     constexpr std::uint32_t in_flight = 4;
@@ -86,11 +93,6 @@ class staged_reader {
   }
 
  private:
-  RAGGED3D_DEVICE static feature_pack<F>* dynamic_shared() {
-    extern __shared__ uint4 memory[];
-    return reinterpret_cast<feature_pack<F>*>(memory);
-  }
-
   feature_pack<F>* staged_;
   std::uint32_t sources_;
   std::uint32_t origin_;  ///< It may wrap, as the sums that it is taken from do.

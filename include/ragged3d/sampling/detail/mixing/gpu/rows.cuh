@@ -10,6 +10,22 @@
 
 namespace ragged3d::detail::gpu {
 
+/// A block takes a row for each thread, and `block_packs` of their packs.
+struct line_tiling {
+  std::uint32_t rows;
+  std::uint32_t packs;
+  std::uint32_t block_packs;  ///< Whole lines.
+  std::uint32_t pack_groups;
+
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t own_row() const {
+    return blockIdx.x / pack_groups * line_threads + threadIdx.x;
+  }
+  [[nodiscard]] RAGGED3D_DEVICE range own_packs() const {
+    const std::uint32_t first = blockIdx.x % pack_groups * block_packs;
+    return {first, lesser(first + block_packs, packs)};
+  }
+};
+
 /// A *writer* takes the packs of a line of a warp's rows with put(), and then end_line().
 template <class F>
 class row_writer {

@@ -17,22 +17,6 @@ inline constexpr std::uint32_t line_packs = 8;
 inline constexpr std::uint32_t line_warps = 4;
 inline constexpr std::uint32_t line_threads = line_warps * warp_size;
 
-/// A block takes a row for each thread, and `block_packs` of their packs.
-struct line_tiling {
-  std::uint32_t rows;
-  std::uint32_t packs;
-  std::uint32_t block_packs;  ///< Whole lines.
-  std::uint32_t pack_groups;
-
-  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t own_row() const {
-    return blockIdx.x / pack_groups * line_threads + threadIdx.x;
-  }
-  [[nodiscard]] RAGGED3D_DEVICE range own_packs() const {
-    const std::uint32_t first = blockIdx.x % pack_groups * block_packs;
-    return {first, lesser(first + block_packs, packs)};
-  }
-};
-
 /// The lanes that share a row's line.
 struct line_crew {
   std::uint32_t lanes_log2;
@@ -63,14 +47,15 @@ class plane_row {
       : plane_row(planes, packed_row / planes.rows, packed_row % planes.rows) {}
 
   /// Channels past the last are 0.
+  template <bool Once = false>
   [[nodiscard]] RAGGED3D_DEVICE feature_pack<F> load(std::uint32_t number) const {
     F elements[width] = {};
-    for_each_element(number, [&](std::uint32_t i, T& element) { elements[i] = element; });
+    for_each_element(number, [&](std::uint32_t i, T& element) { elements[i] = Once ? load_once(&element) : element; });
     return feature_pack<F>::of([&](int i) { return elements[i]; });
   }
 
   RAGGED3D_DEVICE void store(std::uint32_t number, const feature_pack<F>& stored) const {
-    for_each_element(number, [&](std::uint32_t i, T& element) { element = stored[i]; });
+    for_each_element(number, [&](std::uint32_t i, T& element) { store_once(&element, stored[i]); });
   }
 
   [[nodiscard]] RAGGED3D_DEVICE bool has_whole(std::uint32_t packs) const { return packs * width <= channels_; }
@@ -83,7 +68,7 @@ class plane_row {
     for (std::uint32_t number = 0; number < Count; ++number) {
       const feature_pack<F> stored = pack_at(number);
 #pragma unroll
-      for (int i = 0; i < width; ++i, element += plane_size_) *element = stored[i];
+      for (int i = 0; i < width; ++i, element += plane_size_) store_once(element, stored[i]);
     }
   }
 
@@ -116,36 +101,69 @@ struct line_tile {
   }
 };
 
+/// A transposition as tasks for any number of warps, each of one line of 32 rows. It can be the side work of invert().
 template <class F>
-__global__ void __launch_bounds__(line_threads)
-    to_rows(const plane_slab<const F> from, F* const to, const line_tiling tiling, const ordering order) {
-  __shared__ line_tile<F> tiles[line_warps];
-  line_tile<F>& tile = tiles[threadIdx.x / warp_size];
-  const std::uint32_t first_row = tiling.own_row() - lane_id();
-  const plane_row<const F> own(from, lesser(tiling.own_row(), tiling.rows - 1));
-  const line_crew crew = line_crew::for_packs(tiling.packs);
-  const range packs = tiling.own_packs();
-  if (order == ordering::in_turn) await_previous_kernel();
+struct transposer {
+  /// As many warps as static shared memory allows.
+  struct shared_storage {
+    line_tile<F> tiles[11];
+  };
+
+  plane_slab<const F> from;
+  feature_pack<F>* to;
+  std::uint32_t rows;
+  std::uint32_t packs;
+  std::uint32_t lines;
+  std::uint32_t tasks;
+
+  static transposer of(const transposition<F>& job) {
+    const auto rows = static_cast<std::uint32_t>(job.to.rows);
+    const std::uint32_t packs = divide_up(job.from.channels, row_packs<F>::width);
+    const std::uint32_t lines = divide_up(packs, line_packs);
+    return {job.from, reinterpret_cast<feature_pack<F>*>(job.to.data),
+            rows,     packs,
+            lines,    divide_up(rows, warp_size) * lines};
+  }
+
+  [[nodiscard]] bool is_empty() const { return tasks == 0; }
+
+  RAGGED3D_DEVICE void operator()(shared_storage& shared, std::uint32_t block, std::uint32_t blocks) const {
+    constexpr auto warps = static_cast<std::uint32_t>(sizeof(shared.tiles) / sizeof(shared.tiles[0]));
+    const std::uint32_t warp = threadIdx.x / warp_size;
 #pragma unroll 1
-  for (std::uint32_t line = packs.begin; line < packs.end; line += line_packs) {
+    for (std::uint32_t task = block * warps + warp; warp < warps && task < tasks; task += blocks * warps)
+      run(task, shared.tiles[warp]);
+  }
+
+  /// The first tasks take the last rows, so that the rows that are needed first are still in the cache.
+  RAGGED3D_DEVICE void run(std::uint32_t task, line_tile<F>& tile) const {
+    const std::uint32_t first_row = (tasks - 1 - task) / lines * warp_size;
+    const std::uint32_t line = (tasks - 1 - task) % lines * line_packs;
+    const plane_row<const F> own(from, lesser(first_row + lane_id(), rows - 1));
     feature_pack<F> loaded[line_packs];
 #pragma unroll
-    for (std::uint32_t i = 0; i < line_packs; ++i) loaded[i] = own.load(line + i);
+    for (std::uint32_t i = 0; i < line_packs; ++i) loaded[i] = own.template load<true>(line + i);
+    __syncwarp();
 #pragma unroll
     for (std::uint32_t i = 0; i < line_packs; ++i) tile.at(lane_id(), i) = loaded[i];
     __syncwarp();
-    feature_pack<F>* const column = reinterpret_cast<feature_pack<F>*>(to) + (line + crew.member());
+    const line_crew crew = line_crew::for_packs(packs);
+    const std::uint32_t number = line + crew.member();
 #pragma unroll
     for (std::uint32_t turn = 0; turn < line_packs; ++turn) {
       const std::uint32_t row = crew.row_in(turn);
-      if (row < warp_size && first_row + row < tiling.rows && line + crew.member() < packs.end) {
-        column[std::uint64_t{first_row + row} * tiling.packs] = tile.at(row, crew.member());
-      }
+      if (row < warp_size && first_row + row < rows && number < packs)
+        to[std::uint64_t{first_row + row} * packs + number] = tile.at(row, crew.member());
     }
-    __syncwarp();
   }
-  // The next kernel waits for this one alone, which therefore must not end before the inversion.
-  if (blockIdx.x == gridDim.x - 1) await_previous_kernel();
+};
+
+template <class F>
+__global__ void __launch_bounds__(line_threads) to_rows(const __grid_constant__ transposer<F> job) {
+  __shared__ line_tile<F> tiles[line_warps];
+  const std::uint32_t task = blockIdx.x * line_warps + threadIdx.x / warp_size;
+  await_previous_kernel();
+  if (task < job.tasks) job.run(task, tiles[threadIdx.x / warp_size]);
 }
 
 }  // namespace ragged3d::detail::gpu
