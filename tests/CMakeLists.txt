@@ -62,6 +62,7 @@ if(with_cuda)
   add_backend(cuda support/cuda_backend.cu neighbors/cuda_only.cu voxels/cuda_only.cu sampling/cuda_only.cu
               interop/thrust.cu)
   target_link_libraries(ragged3d-tests-cuda PRIVATE ragged3d::cuda)
+  target_compile_definitions(ragged3d-tests-cuda PRIVATE RAGGED3D_TEST_HALVES)
   add_run(cuda cuda)
   add_run(cuda.scans cuda [scans])
   add_run(cuda.huge cuda [huge])

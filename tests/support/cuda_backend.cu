@@ -60,5 +60,7 @@ ragged3d::status finish(scratch_source& scratch, ragged3d::status result) {
 #include "support/mixing_library.inl"
 #include "support/voxel_library.inl"
 
+#ifdef RAGGED3D_TEST_HALVES
 template struct testing::mixing_library<ragged3d::features_view<__half>>;
 template struct testing::mixing_library<ragged3d::channels_first_view<const __nv_bfloat16>>;
+#endif

@@ -33,10 +33,15 @@ struct inverse_distances {
       return divide(T{1}, add(distance, static_cast<T>(1e-8)));
     };
     const std::int64_t begin = row * neighbors.k;
+    constexpr bool holds_inverses = sizeof(W) >= sizeof(T);
     T total = 0;
-    for (std::int64_t entry = begin; entry < begin + neighbors.k; ++entry) total = add(total, inverse_at(entry));
     for (std::int64_t entry = begin; entry < begin + neighbors.k; ++entry) {
       const T inverse = inverse_at(entry);
+      if (holds_inverses) weights[entry] = static_cast<W>(inverse);
+      total = add(total, inverse);
+    }
+    for (std::int64_t entry = begin; entry < begin + neighbors.k; ++entry) {
+      const T inverse = holds_inverses ? static_cast<T>(weights[entry]) : inverse_at(entry);
       weights[entry] = static_cast<W>(bits_of(inverse) == 0 ? inverse : divide(inverse, total));
     }
     return no_fault;

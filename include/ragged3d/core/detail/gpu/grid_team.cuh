@@ -96,12 +96,6 @@ class basic_grid_team {
     return goes_on;
   }
 
-  /// For a block of the launch that is in no team, and has this work instead.
-  template <class Work>
-  RAGGED3D_DEVICE static void stand_aside(const Work& work) {
-    arrive_and(work);
-  }
-
   /// Waits for the whole team, and makes its writes visible.
   RAGGED3D_DEVICE void sync() {
     if (arrivals_so_far_ == never_met) return meet(nothing{});
@@ -241,16 +235,11 @@ class basic_grid_team {
   /// seen it cleared. It does not cover the writes of meanwhile(), which it calls during the wait.
   template <class Work>
   RAGGED3D_DEVICE void meet(const Work& meanwhile) {
-    arrive_and(meanwhile);
-    arrivals_so_far_ = 0;
-  }
-
-  template <class Work>
-  RAGGED3D_DEVICE static void arrive_and(const Work& meanwhile) {
     const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
     auto arrival = grid.barrier_arrive();
     meanwhile();
     grid.barrier_wait(std::move(arrival));  // NOLINT(performance-move-const-arg): it takes an rvalue.
+    arrivals_so_far_ = 0;
   }
 
   /// Synchronises, and gives thread b the value of block b, or 0. The mailbox's halves take turns, so that a block

@@ -99,9 +99,7 @@ status source_gradient(const Context& ctx, const Features& of_targets, const nei
     typename backend::indices indices{};
     RAGGED3D_TRY(backend::prepare(ctx, table, scratch.indices, indices));
     const source_lists<weight_t<F>> listed{scratch.lists, target_indices, weights, scratch.weights};
-    transposition<F> loaded{};
-    if constexpr (is_channels_first) loaded = scratch.transposed.loading(of_targets, scratch.transposed.first());
-    RAGGED3D_TRY(backend::invert_and_transpose(ctx, indices, scratch.steps.first, listed, loaded));
+    RAGGED3D_TRY(list_backend<Context>::invert(ctx, indices, scratch.steps.first, listed));
 
     const auto sum = [&](const features_view<F>& values, F* sums) {
       const reduce_job<F> job{values,
@@ -113,8 +111,8 @@ status source_gradient(const Context& ctx, const Features& of_targets, const nei
     };
     if constexpr (is_channels_first) {
       return scratch.transposed.for_each([&](range slab) -> status {
-        loaded = scratch.transposed.loading(of_targets, slab);
-        if (slab.begin != 0) RAGGED3D_TRY(backend::to_rows(ctx, loaded));
+        const transposition<F> loaded = scratch.transposed.loading(of_targets, slab);
+        RAGGED3D_TRY(backend::to_rows(ctx, loaded));
         const matrix_view<F> sums = scratch.transposed.room(slab, targets, table.limit);
         RAGGED3D_TRY(sum(loaded.result(), sums.data));
         return backend::to_planes(ctx, features_view<F>{sums.data, sums.rows, sums.columns},

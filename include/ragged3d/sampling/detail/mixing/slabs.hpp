@@ -47,8 +47,6 @@ class slabs {
     return {plane_slab<const F>::of(from, slab), room(slab, first_row, from.items * from.rows)};
   }
 
-  [[nodiscard]] range first() const { return channels_[0]; }
-
  private:
   // In elements.
   static constexpr std::int64_t line = 64 / sizeof(F);

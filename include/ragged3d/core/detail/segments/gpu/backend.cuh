@@ -44,26 +44,24 @@ struct list_backend<cuda_context> {
     return launch_reduce<reduction::sum, true>(ctx, job, scratch);
   }
 
-  template <class Indices, class Sink, class SideWork = gpu::no_side_work>
-  static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch, const Sink& out,
-                       const SideWork& side_work = {}) {
+  template <class Indices, class Sink>
+  static status invert(const cuda_context& ctx, const Indices& indices, const invert_scratch& scratch,
+                       const Sink& out) {
     using team = gpu::grid_team;
     constexpr std::uint32_t long_share = 4 * team::block_threads * gpu::entries_per_thread;
-    constexpr int reserved_shared_bytes = 1024;
-    std::uint32_t multiprocessors = 0;
-    int shared_bytes = 0;
-    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
-    RAGGED3D_TRY(gpu::device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, shared_bytes));
-    const auto fitting =
-        static_cast<std::uint32_t>(shared_bytes / (sizeof(gpu::invert_storage<SideWork>) + reserved_shared_bytes));
-    const std::uint32_t most = multiprocessors * lesser(fitting, team::blocks_per_multiprocessor);
-    // Fewer blocks meet sooner, and have fewer counts to add up.
-    const bool wants_all = side_work.is_empty() && greater(indices.size, indices.limit) >= most / 2 * long_share;
-    const std::uint32_t team_blocks =
-        lesser(wants_all ? most : divide_up(most, 2), invert_scratch::most_blocks(indices.size, indices.limit));
-    return gpu::launch(gpu::invert<Indices, Sink, SideWork>,
-                       {side_work.is_empty() ? team_blocks : most, team::block_threads, gpu::launch_kind::cooperative},
-                       ctx.stream(), indices, scratch, out, team_blocks, side_work, ctx.flags());
+    std::uint32_t blocks = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(blocks));
+    // Fewer blocks meet sooner, and have fewer counts to add up. On sm_75 a second has no room in shared memory.
+    if (greater(indices.size, indices.limit) >= blocks * long_share) {
+      int fitting = 0;
+      RAGGED3D_TRY(gpu::status_of(
+          cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, gpu::invert<Indices, Sink>, team::block_threads, 0),
+          "launching a kernel"));
+      blocks *= lesser<std::uint32_t>(fitting, team::blocks_per_multiprocessor);
+    }
+    blocks = lesser(blocks, invert_scratch::most_blocks(indices.size, indices.limit));
+    return gpu::launch(gpu::invert<Indices, Sink>, {blocks, team::block_threads, gpu::launch_kind::cooperative},
+                       ctx.stream(), indices, scratch, out, ctx.flags());
   }
 
   template <class Indices>
@@ -95,7 +93,8 @@ struct list_backend<cuda_context> {
     const std::uint32_t longest = lesser(job.lists.longest, positions);
     const std::uint32_t piece_length =
         segment_pieces::length_for(positions, slot_bytes<F>(job.values.channels), crew_piece_rows * warp_crews);
-    const std::uint32_t probing = longest > gpu::longest_short ? probe_blocks(positions) : 0;
+    const std::uint32_t probing =
+        longest > gpu::longest_short ? probe_blocks(positions) * gpu::blocks_a_probe<Weighted> : 0;
 
     std::uint32_t multiprocessors = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
@@ -109,7 +108,8 @@ struct list_backend<cuda_context> {
     RAGGED3D_TRY(
         gpu::launch(gpu::reduce_segments<Kind, Weighted, F>, {blocks, gpu::plain_block_threads}, ctx.stream(), plan));
     if (longest / 2 < piece_length) return {};
-    return gpu::launch(gpu::merge_pieces<Kind, F>, {probing * tiles, gpu::plain_block_threads, gpu::launch_kind::early},
+    return gpu::launch(gpu::merge_pieces<Kind, F>,
+                       {probe_blocks(positions) * tiles, gpu::plain_block_threads, gpu::launch_kind::early},
                        ctx.stream(), plan);
   }
 

@@ -84,9 +84,8 @@ class radix_pass {
     std::uint32_t digit_starts[threads + 1];  ///< Among all the entries, once scatter() has run.
   };
 
-  RAGGED3D_DEVICE radix_pass(radix_digit digit, range share, std::uint32_t blocks, std::uint32_t* counts,
-                             shared_storage& shared)
-      : digit_(digit), share_(share), blocks_(blocks), counts_(counts), shared_(shared) {}
+  RAGGED3D_DEVICE radix_pass(radix_digit digit, range share, std::uint32_t* counts, shared_storage& shared)
+      : digit_(digit), share_(share), counts_(counts), shared_(shared) {}
 
   /// Counts the digits of entry_at(i), and keeps those entries in `copy` unless that is null.
   template <class EntryAt>
@@ -148,7 +147,7 @@ class radix_pass {
     four all{};
     four before{};
 #pragma unroll 8
-    for (std::uint32_t i = threadIdx.x; 4 * i < blocks_ << digit_.bits; i += threads) {
+    for (std::uint32_t i = threadIdx.x; 4 * i < gridDim.x << digit_.bits; i += threads) {
       const four counted = load_whole(reinterpret_cast<const four*>(counts_) + i);
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
@@ -172,7 +171,6 @@ class radix_pass {
 
   radix_digit digit_;
   range share_;
-  std::uint32_t blocks_;
   std::uint32_t* counts_;
   shared_storage& shared_;
 };
@@ -192,36 +190,17 @@ RAGGED3D_DEVICE std::uint32_t first_not_below(const sorted_entry* sorted, range 
   return within.begin;
 }
 
-/// Sorting is bound by latency, so blocks beyond the first `team_blocks` can do other work beside it almost for free.
-/// Such *side work* has a shared_storage, and is called with that, its block's number, and the number of its blocks.
-struct no_side_work {
-  struct shared_storage {};
-
-  [[nodiscard]] static bool is_empty() { return true; }
-  RAGGED3D_DEVICE void operator()(shared_storage& /*shared*/, std::uint32_t /*block*/, std::uint32_t /*blocks*/) const {
-  }
-};
-
-template <class SideWork>
 struct invert_storage {
   grid_team::shared_storage for_team;
-  union {
-    radix_pass::shared_storage for_passes;
-    typename SideWork::shared_storage for_side_work;
-  };
+  radix_pass::shared_storage for_passes;
 };
 
-template <class Indices, class Sink, class SideWork>
+template <class Indices, class Sink>
 __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
     invert(const __grid_constant__ Indices indices, const __grid_constant__ invert_scratch scratch,
-           const __grid_constant__ Sink out, const std::uint32_t team_blocks,
-           const __grid_constant__ SideWork side_work, std::uint32_t* const flags) {
-  __shared__ invert_storage<SideWork> shared;
-  if (blockIdx.x >= team_blocks) {
-    return grid_team::stand_aside(
-        [&] { side_work(shared.for_side_work, blockIdx.x - team_blocks, gridDim.x - team_blocks); });
-  }
-  grid_team team({0, team_blocks}, scratch.mail, shared.for_team);
+           const __grid_constant__ Sink out, std::uint32_t* const flags) {
+  __shared__ invert_storage shared;
+  grid_team team({0, gridDim.x}, scratch.mail, shared.for_team);
   const range share = team.share(indices.size);
   const std::uint32_t bits = highest_bit(indices.limit | 2U) + 1;
   radix_digit digit{0, divide_up(bits, divide_up(bits, invert_scratch::most_digit_bits))};
@@ -235,7 +214,7 @@ __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_pe
   const auto entry_at = [&](std::uint32_t i) { return entries[i]; };
 #pragma unroll 1
   for (;; digit.shift += digit.bits) {
-    const radix_pass pass(digit, share, team_blocks, scratch.counts, shared.for_passes);
+    const radix_pass pass(digit, share, scratch.counts, shared.for_passes);
     if (digit.shift == 0) pass.count(given_at, entries);
     if (digit.shift != 0) pass.count(entry_at, nullptr);
     team.sync();

@@ -22,6 +22,11 @@ inline constexpr std::uint32_t longest_short = 32;
 inline constexpr std::uint32_t reduce_warps = plain_block_threads / warp_size;
 inline constexpr std::uint32_t no_segment = UINT32_MAX;
 
+/// The blocks that share 32 probes. Gradients have rows that are scattered and often long lists, and so need more
+/// loads in flight.
+template <bool Weighted>
+inline constexpr std::uint32_t blocks_a_probe = Weighted ? 2 : 1;
+
 template <class F>
 struct reduce_plan {
   reduce_job<F> job;
@@ -29,7 +34,7 @@ struct reduce_plan {
   std::uint32_t crew_lanes_log2;
   std::uint32_t tiles;  ///< A row of more than 32 packs is read in tiles, by different blocks.
   std::uint32_t piece_length;
-  std::uint32_t probe_blocks;   ///< For each tile. A block has 32 probes.
+  std::uint32_t probe_blocks;   ///< For each tile. A block has 32 probes, which it may share with others.
   std::uint32_t warp_segments;  ///< The short segments that a warp takes, at most 32.
   std::uint32_t* heads;         ///< For each probe, the segment of several pieces in which it is the first.
   void* slots;
@@ -186,20 +191,22 @@ RAGGED3D_DEVICE void reduce_short_segments(const reduce_plan<F>& plan, std::uint
 /// A piece belongs to the first probe in it. Every warp of the block makes the same probes, and they share the pieces.
 template <reduction Kind, bool Weighted, class F>
 RAGGED3D_DEVICE void reduce_pieces(const reduce_plan<F>& plan, std::uint32_t block, bool& rows_are_valid) {
-  const std::uint32_t probe = block * warp_size + lane_id();
+  constexpr std::uint32_t sharers = blocks_a_probe<Weighted>;
+  const std::uint32_t probe = block / sharers * warp_size + lane_id();
   const std::uint32_t position = probe * longest_short;
   const std::uint32_t segment = plan.job.lists.segment_at(position);
   const segment_pieces pieces{plan.job.lists[segment], plan.piece_length};
   const std::uint32_t piece = pieces.piece_at(position);
   const bool has_piece = pieces.whole.size() > longest_short && position < pieces.whole.end &&
                          position - pieces[piece].begin < longest_short;
-  if (threadIdx.x < warp_size && blockIdx.x % plan.tiles == 0) {
+  if (threadIdx.x < warp_size && blockIdx.x % plan.tiles == 0 && block % sharers == 0) {
     plan.heads[probe] = has_piece && piece == 0 && pieces.count() > 1 ? segment : no_segment;
   }
 
   const std::uint32_t number = plan.own_pack();
   const std::uint32_t crew = plan.crew() % plan.warp_crews();
-  const bool is_ours = rank_among(ballot(has_piece)) % reduce_warps == threadIdx.x / warp_size;
+  const bool is_ours =
+      rank_among(ballot(has_piece)) % (sharers * reduce_warps) == threadIdx.x / warp_size * sharers + block % sharers;
   for (std::uint32_t waiting = ballot(has_piece && is_ours); waiting != 0; waiting &= waiting - 1) {
     const std::uint32_t owner = lowest_bit(waiting);
     const range positions = words_from_lane(pieces[piece], owner);

@@ -80,11 +80,11 @@ struct mixing_backend<cpu_context> {
     for_each_chunk_of_rows(ctx, table.rows, (std::int64_t{table.k} + 4) * sizeof(std::int32_t), [&](range rows) {
       const neighbor_table own = table;
       bool are_valid = true;
-      for (std::uint32_t row = rows.begin; row < rows.end; ++row) {
+      for (std::uint32_t row = rows.begin, end = 0; row < rows.end; row = end) {
         const index_scope scope = own.scope_of(row);
-        for (std::uint32_t entry = row * own.k; entry < (row + 1) * own.k; ++entry) {
+        end = scope.is_in_item ? lesser(item_holding(own.batch, own.rows, row).rows.end, rows.end) : rows.end;
+        for (std::uint32_t entry = row * own.k; entry < end * own.k; ++entry)
           scratch.rows[entry] = own.at(entry, scope, are_valid);
-        }
       }
       if (!are_valid) all_valid = false;
     });
@@ -147,15 +147,6 @@ struct mixing_backend<cpu_context> {
     const auto kernel = RAGGED3D_FOR_LEVEL(ctx.simd(), to_rows<F>);
     cpu::for_each_patch(ctx, job.from, [&](const cpu::patch& part) { kernel(job.from, job.to, part); });
     return {};
-  }
-
-  /// list_backend's invert(), and to_rows(), in any order.
-  template <class Sink, class F>
-  static status invert_and_transpose(const cpu_context& ctx, const indices& listed,
-                                     const list_backend<cpu_context>::invert_scratch& scratch, const Sink& out,
-                                     const transposition<F>& job) {
-    RAGGED3D_TRY(list_backend<cpu_context>::invert(ctx, listed, scratch, out));
-    return to_rows(ctx, job);
   }
 
   /// The inverse of to_rows().

@@ -127,16 +127,11 @@ struct mixing_backend<cuda_context> {
 
   template <class F>
   static status to_rows(const cuda_context& ctx, const transposition<F>& job) {
-    const auto work = gpu::transposer<F>::of(job);
-    return gpu::launch(gpu::to_rows<F>,
-                       {divide_up(work.tasks, gpu::line_warps), gpu::line_threads, gpu::launch_kind::early},
-                       ctx.stream(), work);
-  }
-
-  template <class Sink, class F>
-  static status invert_and_transpose(const cuda_context& ctx, const neighbor_table& table,
-                                     const gpu::invert_scratch& scratch, const Sink& out, const transposition<F>& job) {
-    return list_backend<cuda_context>::invert(ctx, table, scratch, out, gpu::transposer<F>::of(job));
+    const auto tasks =
+        static_cast<std::uint32_t>(divide_up<std::int64_t>(job.to.rows, gpu::warp_size) *
+                                   divide_up<std::int64_t>(job.to.columns, gpu::line_packs * gpu::row_packs<F>::width));
+    return gpu::launch(gpu::to_rows<F>, {divide_up(tasks, gpu::line_warps), gpu::line_threads, gpu::launch_kind::early},
+                       ctx.stream(), job, tasks);
   }
 
   template <class F>

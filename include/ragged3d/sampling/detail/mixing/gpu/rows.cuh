@@ -26,7 +26,7 @@ struct line_tiling {
   }
 };
 
-/// A *writer* takes the packs of a line of a warp's rows with put(), and then end_line().
+/// A *writer* takes the packs of a line of a warp's rows with put(), and then the whole block calls end_line().
 template <class F>
 class row_writer {
  public:
@@ -51,39 +51,57 @@ class row_writer {
   std::uint32_t end_row_;
 };
 
+/// Planes begin anywhere, and stores that straddle cache lines reach two thirds of the bandwidth. So in each plane the
+/// block's threads turn round its rows until each warp's stores begin a line.
 template <class F>
 class plane_writer {
  public:
+  static constexpr std::uint32_t width = row_packs<F>::width;
   using destination = plane_slab<F>;
-  using shared_storage = line_tile<F>;
   static constexpr bool has_aligned_sources = true;
 
+  struct shared_storage {
+    /// The padding puts a column in different banks.
+    F planes[line_packs * width][line_threads + (sizeof(F) < 4 ? 2 : 1)];
+  };
+
   RAGGED3D_DEVICE plane_writer(const plane_slab<F>& planes, const line_tiling& tiling, shared_storage& shared)
-      : own_(planes, tiling.own_row()),
-        tile_(*held_in_register(&shared)),
-        packs_(tiling.own_row() < tiling.rows ? tiling.packs : 0) {}
+      : shared_(*held_in_register(&shared)),
+        plane_size_(planes.rows),
+        channels_(tiling.own_row() < tiling.rows ? planes.channels : 0) {
+    const std::uint32_t row = tiling.own_row() % planes.rows;
+    block_first_ = planes.plane(tiling.own_row() / planes.rows, 0) + row - threadIdx.x;
+    const bool is_one_run = row >= threadIdx.x && row - threadIdx.x + line_threads <= planes.rows;
+    turn_mask_ = is_one_run ? warp_size - 1 : 0;
+  }
 
   RAGGED3D_DEVICE void put(const row_packs<F>& /*packs*/, std::uint32_t row, std::uint32_t number,
                            const feature_pack<F>& made) const {
-    tile_.at(row, number % line_packs) = made;
+#pragma unroll
+    for (std::uint32_t i = 0; i < width; ++i)
+      shared_.planes[number % line_packs * width + i][threadIdx.x - lane_id() + row] = made[i];
   }
 
   RAGGED3D_DEVICE void end_line(std::uint32_t line) const {
-    __syncwarp();
-    if (packs_ != 0 && own_.has_whole(line + line_packs)) {
-      own_.template store_whole<line_packs>(line, [&](std::uint32_t i) { return load_whole(&tile_.at(lane_id(), i)); });
-    } else {
-#pragma unroll 1
-      for (std::uint32_t number = line; number < packs_; ++number)
-        own_.store(number, load_whole(&tile_.at(lane_id(), number - line)));
+    __syncthreads();
+    const std::uint32_t count = lesser(channels_ - lesser(channels_, line * width), line_packs * width);
+    F* first = block_first_ + std::uint64_t{line * width} * plane_size_;
+#pragma unroll 8
+    for (std::uint32_t plane = 0; plane < count; ++plane, first += plane_size_) {
+      const auto past_line =
+          static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(first)) / static_cast<std::uint32_t>(sizeof(F));
+      const std::uint32_t row = (threadIdx.x - (past_line & turn_mask_)) % line_threads;
+      store_once(first + row, shared_.planes[plane][row]);
     }
-    __syncwarp();
+    __syncthreads();
   }
 
  private:
-  plane_row<F> own_;
-  line_tile<F>& tile_;
-  std::uint32_t packs_;
+  shared_storage& shared_;
+  F* block_first_;  ///< Where the block's first row would be, if it were in this thread's item.
+  std::uint32_t plane_size_;
+  std::uint32_t channels_;
+  std::uint32_t turn_mask_;
 };
 
 template <class Mixer, class Writer, class F>
@@ -91,9 +109,9 @@ __global__ void __launch_bounds__(line_threads, 8)
     mix_rows(const __grid_constant__ table_recipe<F> made_of, const features_view<F> sources, const row_packs<F> layout,
              const typename Writer::destination targets, const line_tiling tiling, std::uint32_t* const flags) {
   __shared__ Mixer mixers[line_warps][warp_size];
-  __shared__ typename Writer::shared_storage for_writers[line_warps];
+  __shared__ typename Writer::shared_storage for_writer;
   Mixer* const of_warp = held_in_register(mixers[threadIdx.x / warp_size]);
-  const Writer writer(targets, tiling, for_writers[threadIdx.x / warp_size]);
+  const Writer writer(targets, tiling, for_writer);
   const line_crew crew = line_crew::for_packs(tiling.packs);
   const range own_packs = tiling.own_packs();
   await_previous_kernel();

@@ -58,20 +58,6 @@ class plane_row {
     for_each_element(number, [&](std::uint32_t i, T& element) { store_once(&element, stored[i]); });
   }
 
-  [[nodiscard]] RAGGED3D_DEVICE bool has_whole(std::uint32_t packs) const { return packs * width <= channels_; }
-
-  /// Stores pack_at(i) for `Count` packs from `first` on, which must be whole. It takes half the instructions.
-  template <std::uint32_t Count, class PackAt>
-  RAGGED3D_DEVICE void store_whole(std::uint32_t first, const PackAt& pack_at) const {
-    T* element = first_ + std::uint64_t{first * width} * plane_size_;
-#pragma unroll
-    for (std::uint32_t number = 0; number < Count; ++number) {
-      const feature_pack<F> stored = pack_at(number);
-#pragma unroll
-      for (int i = 0; i < width; ++i, element += plane_size_) store_once(element, stored[i]);
-    }
-  }
-
  private:
   template <class Work>
   RAGGED3D_DEVICE void for_each_element(std::uint32_t number, const Work& work) const {
@@ -91,79 +77,41 @@ class plane_row {
   std::uint32_t channels_;
 };
 
-/// A line of a warp's rows, in shared memory. Neither a row nor a column has two packs in one bank.
+/// A warp for each line of each 32 rows. The first take the last rows, so that the rows that are needed first are still
+/// in the cache.
 template <class F>
-struct line_tile {
-  feature_pack<F> packs[warp_size * line_packs];
-
-  RAGGED3D_DEVICE feature_pack<F>& at(std::uint32_t row, std::uint32_t in_line) {
-    return packs[row * line_packs + (in_line ^ row % line_packs)];
-  }
-};
-
-/// A transposition as tasks for any number of warps, each of one line of 32 rows. It can be the side work of invert().
-template <class F>
-struct transposer {
-  /// As many warps as static shared memory allows.
-  struct shared_storage {
-    line_tile<F> tiles[11];
+__global__ void __launch_bounds__(line_threads)
+    to_rows(const __grid_constant__ transposition<F> job, const std::uint32_t tasks) {
+  __shared__ feature_pack<F> tiles[line_warps][warp_size][line_packs];
+  // Neither a row nor a column has two packs in one bank.
+  const auto in_tile = [&](std::uint32_t row, std::uint32_t in_line) -> feature_pack<F>& {
+    return tiles[threadIdx.x / warp_size][row][in_line ^ row % line_packs];
   };
+  await_previous_kernel();
+  const std::uint32_t turn_of_warp = blockIdx.x * line_warps + threadIdx.x / warp_size;
+  if (turn_of_warp >= tasks) return;
+  const auto rows = static_cast<std::uint32_t>(job.to.rows);
+  const auto packs = static_cast<std::uint32_t>(job.to.columns) / row_packs<F>::width;
+  const std::uint32_t first_row = (tasks - 1 - turn_of_warp) / divide_up(packs, line_packs) * warp_size;
+  const std::uint32_t line = (tasks - 1 - turn_of_warp) % divide_up(packs, line_packs) * line_packs;
 
-  plane_slab<const F> from;
-  feature_pack<F>* to;
-  std::uint32_t rows;
-  std::uint32_t packs;
-  std::uint32_t lines;
-  std::uint32_t tasks;
-
-  static transposer of(const transposition<F>& job) {
-    const auto rows = static_cast<std::uint32_t>(job.to.rows);
-    const std::uint32_t packs = divide_up(job.from.channels, row_packs<F>::width);
-    const std::uint32_t lines = divide_up(packs, line_packs);
-    return {job.from, reinterpret_cast<feature_pack<F>*>(job.to.data),
-            rows,     packs,
-            lines,    divide_up(rows, warp_size) * lines};
-  }
-
-  [[nodiscard]] bool is_empty() const { return tasks == 0; }
-
-  RAGGED3D_DEVICE void operator()(shared_storage& shared, std::uint32_t block, std::uint32_t blocks) const {
-    constexpr auto warps = static_cast<std::uint32_t>(sizeof(shared.tiles) / sizeof(shared.tiles[0]));
-    const std::uint32_t warp = threadIdx.x / warp_size;
-#pragma unroll 1
-    for (std::uint32_t task = block * warps + warp; warp < warps && task < tasks; task += blocks * warps)
-      run(task, shared.tiles[warp]);
-  }
-
-  /// The first tasks take the last rows, so that the rows that are needed first are still in the cache.
-  RAGGED3D_DEVICE void run(std::uint32_t task, line_tile<F>& tile) const {
-    const std::uint32_t first_row = (tasks - 1 - task) / lines * warp_size;
-    const std::uint32_t line = (tasks - 1 - task) % lines * line_packs;
-    const plane_row<const F> own(from, lesser(first_row + lane_id(), rows - 1));
-    feature_pack<F> loaded[line_packs];
+  const plane_row<const F> own(job.from, lesser(first_row + lane_id(), rows - 1));
+  feature_pack<F> loaded[line_packs];
 #pragma unroll
-    for (std::uint32_t i = 0; i < line_packs; ++i) loaded[i] = own.template load<true>(line + i);
-    __syncwarp();
+  for (std::uint32_t i = 0; i < line_packs; ++i) loaded[i] = own.template load<true>(line + i);
 #pragma unroll
-    for (std::uint32_t i = 0; i < line_packs; ++i) tile.at(lane_id(), i) = loaded[i];
-    __syncwarp();
-    const line_crew crew = line_crew::for_packs(packs);
-    const std::uint32_t number = line + crew.member();
+  for (std::uint32_t i = 0; i < line_packs; ++i) in_tile(lane_id(), i) = loaded[i];
+  __syncwarp();
+
+  const line_crew crew = line_crew::for_packs(packs);
+  feature_pack<F>* const column = reinterpret_cast<feature_pack<F>*>(job.to.data) + (line + crew.member());
 #pragma unroll
-    for (std::uint32_t turn = 0; turn < line_packs; ++turn) {
-      const std::uint32_t row = crew.row_in(turn);
-      if (row < warp_size && first_row + row < rows && number < packs)
-        to[std::uint64_t{first_row + row} * packs + number] = tile.at(row, crew.member());
+  for (std::uint32_t turn = 0; turn < line_packs; ++turn) {
+    const std::uint32_t row = crew.row_in(turn);
+    if (row < warp_size && first_row + row < rows && line + crew.member() < packs) {
+      column[std::uint64_t{first_row + row} * packs] = in_tile(row, crew.member());
     }
   }
-};
-
-template <class F>
-__global__ void __launch_bounds__(line_threads) to_rows(const __grid_constant__ transposer<F> job) {
-  __shared__ line_tile<F> tiles[line_warps];
-  const std::uint32_t task = blockIdx.x * line_warps + threadIdx.x / warp_size;
-  await_previous_kernel();
-  if (task < job.tasks) job.run(task, tiles[threadIdx.x / warp_size]);
 }
 
 }  // namespace ragged3d::detail::gpu
