@@ -15,7 +15,7 @@ files '*.py' | xargs -0 mypy --strict --ignore-missing-imports --cache-dir build
 read -ra eigen <<<"$(pkg-config --cflags-only-I eigen3)"
 flags=(-std=c++17 -Iinclude -Iexamples -Itests -Itests/benchmarks "${eigen[@]/#-I/-isystem}" -DRAGGED3D_WITH_TBB
   -DRAGGED3D_EXAMPLES_WITH_CUDA '-DRAGGED3D_PEERS_DIR=""'
-  -DRAGGED3D_WITH_NANOFLANN -DRAGGED3D_WITH_OPEN3D_CPU -DRAGGED3D_WITH_OPEN3D_CUDA)
+  -DRAGGED3D_TEST_HALVES -DRAGGED3D_WITH_NANOFLANN -DRAGGED3D_WITH_OPEN3D_CPU -DRAGGED3D_WITH_OPEN3D_CUDA)
 openmp=(-fopenmp -idirafter "$(clang++ -print-resource-dir)/include")
 files '*.cpp' | xargs -0 -P "$jobs" -I{} clang-tidy --quiet {} -- "${flags[@]}" "${openmp[@]}"
 

@@ -56,6 +56,10 @@ foreach(backend ${backends})
   endforeach()
   add_run(${backend}.scans ${backend} [scans])
 endforeach()
+if(RAGGED3D_TEST_OTHER_FLAGS)
+  set_property(TEST cpu-fast-math.portable cpu-fast-math.avx2 cpu-fast-math.avx512 APPEND PROPERTY ENVIRONMENT
+               RAGGED3D_TEST_SEEDS=48)
+endif()
 add_run(cpu.adapters cpu [adapters])
 
 if(with_cuda)

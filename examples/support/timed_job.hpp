@@ -76,8 +76,9 @@ class timed_job {
   ragged3d::points_view<T> hold(const cloud<T>& source) {
     const auto items = static_cast<std::int64_t>(source.splits.size()) - 1;
     ragged3d::points_view<T> held{hold(source.values), source.rows(), source.dims, source.columns};
-    if (items >= 0)
+    if (items >= 0) {
       held.batch = source.is_dense ? ragged3d::equal_items(items) : Device::splits(hold(source.splits), items);
+    }
     return held;
   }
 

@@ -96,9 +96,10 @@ class pointnet_list {
       return measurement{found.spent, last_column(found.distances, 3)};
     });
 #ifdef RAGGED3D_WITH_NANOFLANN
-    if (!on_gpu_)
+    if (!on_gpu_) {
       add_peer("nanoflann",
                [own = level_](const settings& how) { return nanoflann_knn(how, own->samples(), own->points(), 3); });
+    }
 #endif
   }
 
@@ -155,14 +156,16 @@ class pointnet_list {
           how, [&](auto operators) { return operators.invert(how, own->edges(radius)); });
     });
 #ifdef RAGGED3D_WITH_OPEN3D_CPU
-    if (!on_gpu_)
+    if (!on_gpu_) {
       add_peer("Open3D",
                [own = level_, radius](const settings& how) { return open3d_cpu_invert(how, own->edges(radius)); });
+    }
 #endif
 #ifdef RAGGED3D_WITH_OPEN3D_CUDA
-    if (on_gpu_)
+    if (on_gpu_) {
       add_peer("Open3D",
                [own = level_, radius](const settings& how) { return open3d_cuda_invert(how, own->edges(radius)); });
+    }
 #endif
   }
 
@@ -211,8 +214,9 @@ std::vector<job> pointnet_jobs(cloud_library& clouds, bool on_gpu, const std::st
     list.add_balls(4 * radius, 200);
     list.add_weights();
     for (const step each : {step::interpolate, step::interpolate_gradient}) {
-      for (const mixing_case& asked : {mixing_case{each, false, 128}, {each, true, 128, true}, {each, true, 13}})
+      for (const mixing_case& asked : {mixing_case{each, false, 128}, {each, true, 128, true}, {each, true, 13}}) {
         list.add_mixing(asked);
+      }
     }
     for (const bool is_channels_first : {true, false}) {
       list.add_mixing({step::weights_gradient, is_channels_first, 128});

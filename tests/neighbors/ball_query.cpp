@@ -50,8 +50,9 @@ void check_balls(scene<T>& world, const ball_options& options, std::int64_t step
                                         static_cast<T>(options.min_radius), k);
     const auto hits = static_cast<std::int64_t>(expected.size());
     const auto [begin, end] = item_of(world, query);
-    if (options.padding == ball_padding::first_hit && begin != end)
+    if (options.padding == ball_padding::first_hit && begin != end) {
       expected.resize(k, hits != 0 ? longs::value_type{expected[0]} : begin);
+    }
     for (std::int64_t& row : expected) row -= options.origin == index_origin::item ? begin : 0;
     expected.resize(k, -1);
     const longs found(indices.begin() + query * k, indices.begin() + (query + 1) * k);
@@ -138,8 +139,9 @@ TEST_CASE("ball query names a bad argument, and bad splits") {
   const auto run = [&](const ball_options& options) {
     return world.ops.ball_query(world.target(), world.query_view, options, out.outputs);
   };
-  for (const double radius : {0.0, -1.0, double{NAN}})
+  for (const double radius : {0.0, -1.0, double{NAN}}) {
     require_error(run({radius, 3}), status_code::invalid_argument, "options.radius");
+  }
   for (const double least : {-0.5, 1.0, double{NAN}}) {
     require_error(run({1, 3, ball_padding::none, index_origin::packed, least}), status_code::invalid_argument,
                   "options.min_radius");

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "support/calls.hpp"
 
@@ -12,9 +12,9 @@ namespace {
 /// Entry e has the attributes 10 e, 10 e + 1 ..., in rows that are one wider.
 template <class T, class Index>
 struct inversion {
-  inversion(const longs& list_splits, const longs& listed, std::int64_t point_count, std::int64_t attribute_count = 0)
-      : ends(list_splits),
-        entries(listed),
+  inversion(longs list_splits, longs listed, std::int64_t point_count, std::int64_t attribute_count = 0)
+      : ends(std::move(list_splits)),
+        entries(std::move(listed)),
         channels(attribute_count),
         splits(ends),
         indices(std::vector<Index>(entries.begin(), entries.end())),
@@ -101,8 +101,9 @@ TEST_CASE("inversion equals the serial oracle on random lists", "[property]") {
   dice random(seed);
   const std::int64_t points = random.pick({0, 1, 7, 300, 5000});
   longs ends(random.pick({1, 2, 40, 700}));
-  for (std::size_t list = 1; list < ends.size(); ++list)
+  for (std::size_t list = 1; list < ends.size(); ++list) {
     ends[list] = ends[list - 1] + random.below(random.pick({1, 5, 40, 300}));
+  }
   longs entries(ends.back() + random.pick({0, 9}), INT32_MAX);
   std::generate_n(entries.begin(), ends.back(), [&] { return random.below(random.below(points + 1) + 1) - 1; });
   if (random.one_in(3)) return inversion<double, std::int64_t>(ends, entries, points, random.below(4)).check();

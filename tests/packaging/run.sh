@@ -13,7 +13,7 @@ with_cuda=$(command -v nvcc >/dev/null && echo ON || echo OFF)
 
 check_quickstarts() {
   "$1/quickstart" | diff - "$here/quickstart_output.txt"
-  if [ "$with_cuda" = ON ] && nvidia-smi --list-gpus >/dev/null 2>&1; then
+  if [ -e "$1/quickstart-cuda" ] && nvidia-smi --list-gpus >/dev/null 2>&1; then
     "$1/quickstart-cuda" | diff - "$here/quickstart_output.txt"
   fi
   echo "packaging: $1 works"
@@ -40,15 +40,17 @@ cmake -S upstream -B upstream-build >/dev/null
 cmake --install upstream-build --prefix "$work/installed" >/dev/null
 mv installed moved
 new_consumer find_package
-build_consumer find_package -DCMAKE_PREFIX_PATH="$work/moved"
+build_consumer find_package -DCMAKE_PREFIX_PATH="$work/moved" &
 
 new_consumer submodule
 git init -q -b main submodule
 git -C submodule -c protocol.file.allow=always submodule --quiet add "$work/upstream" ragged3d
 build_consumer submodule
+wait $!
 
+# FetchContent ends in add_subdirectory, whose CUDA side the submodule has shown.
 new_consumer fetch_content
-build_consumer fetch_content -DRAGGED3D_URL="file://$work/upstream"
+build_consumer fetch_content -DRAGGED3D_URL="file://$work/upstream" -DWITH_CUDA=OFF
 
 mkdir include_path
 include=-I$work/moved/include

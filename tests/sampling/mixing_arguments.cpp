@@ -22,11 +22,13 @@ struct every_call : mixing_scene<Features, std::int64_t> {
   ragged3d::status call(int which) {
     const auto& [call_ops, listed] = std::tie(this->ops, this->neighbors);
     if (which == 0) return call_ops.three_interpolate(sources.input(), listed, this->weight_matrix(), rows.output());
-    if (which == 1)
+    if (which == 1) {
       return call_ops.three_interpolate_backward(rows.input(), listed, this->weight_matrix(), sources.output());
-    if (which == 2)
+    }
+    if (which == 2) {
       return call_ops.three_interpolate_weights_backward(rows.input(), sources.input(), listed,
                                                          {of_weights.data(), 4, 2});
+    }
     if (which == 3) return call_ops.group(sources.input(), listed, entries.output());
     return call_ops.group_backward(entries.input(), listed, sources.output());
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
-#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "reference/mixing.hpp"
@@ -82,8 +82,9 @@ class laid_out {
 
   void assign(const doubles& values) {
     std::vector<element> placed(memory.size(), static_cast<element>(NAN));
-    for (std::int64_t i = 0; i < rows_ * channels_; ++i)
+    for (std::int64_t i = 0; i < rows_ * channels_; ++i) {
       placed[place_of(i)] = static_cast<element>(static_cast<weight>(values[i]));
+    }
     memory.assign(placed);
   }
 
@@ -133,8 +134,8 @@ struct mixing_scene {
   using array = laid_out<Features>;
   using weight = typename array::weight;
 
-  explicit mixing_scene(const mixing_case& described)
-      : given(described),
+  explicit mixing_scene(mixing_case described)
+      : given(std::move(described)),
         source_splits(given.source_splits),
         row_splits(given.row_splits),
         indices(indices_of(given)),
@@ -227,8 +228,9 @@ struct mixing_scene {
     for (std::size_t i = 0; i < found.size(); ++i) {
       // A half may also be too small to have all its digits.
       const double allowed = of_sums * exact.scales[i] + rounding * (std::abs(exact.values[i]) + 1e-4);
-      if (!(std::abs(found[i] - exact.values[i]) <= allowed))
+      if (!(std::abs(found[i] - exact.values[i]) <= allowed)) {
         FAIL("element " << i << " is " << found[i] << ", not " << exact.values[i]);
+      }
     }
   }
 

@@ -68,13 +68,14 @@ status invert_neighbors(const Context& ctx, const segments_view& neighbors, cons
 
   const index_list indices{neighbors.rows.data, static_cast<std::uint32_t>(entries), static_cast<std::uint32_t>(points),
                            bad_neighbor};
+  const segment_lists lists{neighbors.splits, indices};
   return with_scratch(ctx.allocator(), invert_layout<Context>(entries, points), [&](const auto& scratch) -> status {
     const list_finder finder{{neighbors.splits, entries, bad_neighbor_splits}, scratch.first};
     RAGGED3D_TRY(each_backend<Context>::run(ctx, finder.count(), finder));
-    RAGGED3D_TRY(backend::check(ctx, segment_lists{neighbors.splits, indices}));
+    RAGGED3D_TRY(backend::check(ctx, lists));
     const inverted_edges<E> edges{outputs.row_splits.data, finder.lists, attributes, outputs.indices.data,
                                   carried.data};
-    return backend::invert(ctx, listed_indices{indices, neighbors.splits}, scratch.second, edges);
+    return backend::invert(ctx, listed_indices{lists}, scratch.second, edges);
   });
 }
 

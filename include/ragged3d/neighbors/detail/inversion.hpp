@@ -9,13 +9,16 @@
 
 namespace ragged3d::detail {
 
-/// An index_list in which the entries past the last split read as -1.
-struct listed_indices : index_list {
-  batch_view splits;
+/// Like an index_list, but the entries past the last split read as -1.
+struct listed_indices {
+  segment_lists lists;
+  std::uint32_t size = lists.rows.size;
+  std::uint32_t limit = lists.rows.limit;
+  fault if_invalid = lists.rows.if_invalid;
 
   RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t at(std::uint32_t position, bool& are_valid) const {
-    const std::uint32_t end = item_start(splits, size, static_cast<std::uint32_t>(splits.items()));
-    return position < end ? index_list::at(position, are_valid) : no_index;
+    const std::uint32_t end = item_start(lists.splits, size, lists.count());
+    return position < end ? lists.rows.at(position, are_valid) : no_index;
   }
 
   RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::int32_t operator[](std::uint32_t position) const {

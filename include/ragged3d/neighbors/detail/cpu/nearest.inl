@@ -181,7 +181,7 @@ class packet_rows {
       for (std::uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
         const int lane = lowest_bit(rest);
         const std::int64_t begin = begins_[lane] + done + first;
-        const std::int64_t room = lesser<std::int64_t>(lengths_[lane] - done - first, ranks);
+        const auto room = lesser<std::int64_t>(lengths_[lane] - done - first, ranks);
         for (std::int64_t i = 0; i < room; ++i) {
           indices[begin + i] = static_cast<Index>(as_indices[i][lane]);
           if (distances != nullptr) distances[begin + i] = as_distances[i][lane];
@@ -197,8 +197,9 @@ class packet_rows {
 
   void finish() const {
     for (std::uint32_t lane = 0; lane < group_.size; ++lane) {
-      for (std::int64_t rank = found_[lane]; rank < lengths_[lane]; ++rank)
+      for (std::int64_t rank = found_[lane]; rank < lengths_[lane]; ++rank) {
         out_.store(begins_[lane] + rank, no_row, 0, 0);
+      }
       out_.store_count(group_.queries[lane].row, static_cast<std::uint32_t>(found_[lane]));
     }
   }

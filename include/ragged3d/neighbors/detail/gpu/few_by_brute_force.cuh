@@ -57,8 +57,9 @@ struct few_least {
 #pragma unroll
     for (std::uint32_t i = 0; i < few_neighbors; ++i) is_below[i] = offered < keys[i];
 #pragma unroll
-    for (std::uint32_t i = few_neighbors - 1; i > 0; --i)
+    for (std::uint32_t i = few_neighbors - 1; i > 0; --i) {
       keys[i] = is_below[i - 1] ? keys[i - 1] : is_below[i] ? offered : keys[i];
+    }
     keys[0] = is_below[0] ? offered : keys[0];
   }
 };

@@ -48,8 +48,9 @@ status mix(const Context& ctx, const Features& sources, const neighbor_table& ta
     if constexpr (is_channels_first) {
       return scratch.transposed.for_each([&](range slab) -> status {
         const auto to = plane_slab<F>::of(targets, slab);
-        if (!transposes)
+        if (!transposes) {
           return backend::template mix_planes<Weighted>(ctx, made_of, plane_slab<const F>::of(sources, slab), to);
+        }
         const transposition<F> loaded = scratch.transposed.loading(sources, slab);
         RAGGED3D_TRY(backend::to_rows(ctx, loaded));
         return backend::template mix_to_planes<Weighted>(ctx, made_of, loaded.result(), to);

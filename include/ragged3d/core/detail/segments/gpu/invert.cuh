@@ -101,8 +101,9 @@ class radix_pass {
       }
     });
     __syncthreads();
-    if (threadIdx.x < digit_.values())
+    if (threadIdx.x < digit_.values()) {
       counts_[(blockIdx.x << digit_.bits) + threadIdx.x] = shared_.of_digits[threadIdx.x];
+    }
   }
 
   /// Once every block has counted.

@@ -111,8 +111,9 @@ struct partial_pack {
       }
       const row_batch current = batch;
       positions.begin += row_batch::size * step;
-      if (positions.begin < positions.end)
+      if (positions.begin < positions.end) {
         batch = row_batch::at<Weighted>(plan.job.lists.rows, positions, step, are_valid);
+      }
 #pragma unroll
       for (std::uint32_t i = 0; i < row_batch::size; ++i) {
         if (current.rows[i] != no_index) made.include<Weighted>(loaded[i], weights[i], current.rows[i]);

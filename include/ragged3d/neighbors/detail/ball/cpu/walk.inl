@@ -124,8 +124,9 @@ void walk_balls(const search<T>& job, const ball_job<T> balls, range positions) 
   for (std::uint32_t first = positions.begin; first < positions.end; first += lane_count<T>) {
     const packet<T> group(job, first);
     std::uint32_t needy = 0;
-    for (std::uint32_t lane = 0; lane < group.size; ++lane)
+    for (std::uint32_t lane = 0; lane < group.size; ++lane) {
       needy |= balls.needs_walk(group.queries[lane].row) ? 1U << lane : 0;
+    }
 
     lowest_rows<T> lists(job, balls.hits, group);
     std::uint32_t found[lane_count<T>] = {};

@@ -83,8 +83,9 @@ struct mixing_backend<cpu_context> {
       for (std::uint32_t row = rows.begin, end = 0; row < rows.end; row = end) {
         const index_scope scope = own.scope_of(row);
         end = scope.is_in_item ? lesser(item_holding(own.batch, own.rows, row).rows.end, rows.end) : rows.end;
-        for (std::uint32_t entry = row * own.k; entry < end * own.k; ++entry)
+        for (std::uint32_t entry = row * own.k; entry < end * own.k; ++entry) {
           scratch.rows[entry] = own.at(entry, scope, are_valid);
+        }
       }
       if (!are_valid) all_valid = false;
     });

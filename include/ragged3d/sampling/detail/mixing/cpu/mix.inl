@@ -45,8 +45,9 @@ void mix_rows(const cpu::packed_recipe<T>& made_of, const features_view<T> sourc
 #pragma GCC unroll 4
       for (std::uint32_t i = 0; i < tile; ++i) memcpy(to + channel + i * lane_count<T>, some + i, sizeof(some[i]));
     }
-    for (; channel < channels; channel += lane_count<T>)
+    for (; channel < channels; channel += lane_count<T>) {
       store_up_to(to + channel, mixed.at(target, channel), channels - channel);
+    }
   }
 }
 
@@ -64,8 +65,9 @@ void mix_planes(const cpu::packed_recipe<T>& made_of, const plane_slab<const T> 
     const mixed_rows<Weighted, T> mixed{made_of,
                                         {{sources.plane(part.item, channel) - part.item * sources.rows, 0, 1}}};
     T* const plane = targets.plane(part.item, channel);
-    for (std::uint32_t row = part.rows.begin; row < part.rows.end; ++row)
+    for (std::uint32_t row = part.rows.begin; row < part.rows.end; ++row) {
       plane[row] = mixed.at(part.item * targets.rows + row, 0)[0];
+    }
   }
 }
 

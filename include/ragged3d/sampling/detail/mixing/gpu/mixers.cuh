@@ -160,8 +160,9 @@ struct alignas(16) summing_mixer {
 #pragma unroll
     for (std::uint32_t i = 0; i < held; ++i) {
 #pragma unroll
-      for (int channel = 0; channel < width; ++channel)
+      for (int channel = 0; channel < width; ++channel) {
         sums[channel] = fma(widen(loaded.packs[i][channel]), some.weights[i], sums[channel]);
+      }
     }
   }
 };

@@ -58,7 +58,7 @@ class plane_reader {
 template <class T>
 RAGGED3D_DEVICE T* dynamic_shared(std::size_t skipped_bytes = 0) {
   extern __shared__ uint4 memory[];
-  return held_in_register(reinterpret_cast<T*>(memory + skipped_bytes / sizeof(uint4)));
+  return held_in_register(reinterpret_cast<T*>(reinterpret_cast<char*>(memory) + skipped_bytes));
 }
 
 /// A pack at a time from shared memory, which must have room for the block's packs of all the item's sources.

@@ -39,8 +39,9 @@ class row_writer {
 
   RAGGED3D_DEVICE void put(const row_packs<F>& packs, std::uint32_t row, std::uint32_t number,
                            const feature_pack<F>& made) const {
-    if (first_row_ + row < end_row_)
+    if (first_row_ + row < end_row_) {
       packs.store(rows_ + std::uint64_t{first_row_ + row} * packs.channels, number, made);
+    }
   }
 
   RAGGED3D_DEVICE void end_line(std::uint32_t /*line*/) const {}
@@ -78,8 +79,9 @@ class plane_writer {
   RAGGED3D_DEVICE void put(const row_packs<F>& /*packs*/, std::uint32_t row, std::uint32_t number,
                            const feature_pack<F>& made) const {
 #pragma unroll
-    for (std::uint32_t i = 0; i < width; ++i)
+    for (std::uint32_t i = 0; i < width; ++i) {
       shared_.planes[number % line_packs * width + i][threadIdx.x - lane_id() + row] = made[i];
+    }
   }
 
   RAGGED3D_DEVICE void end_line(std::uint32_t line) const {
@@ -130,8 +132,9 @@ __global__ void __launch_bounds__(line_threads, 8)
     for (std::uint32_t turn = 0; turn < crew.lanes(); turn += Mixer::in_flight) {
       typename Mixer::started loaded[Mixer::in_flight];
 #pragma unroll
-      for (std::uint32_t i = 0; i < Mixer::in_flight; ++i)
+      for (std::uint32_t i = 0; i < Mixer::in_flight; ++i) {
         loaded[i] = of_warp[crew.row_in(turn + i) % warp_size].start(load);
+      }
 #pragma unroll
       for (std::uint32_t i = 0; i < Mixer::in_flight; ++i) {
         const std::uint32_t row = crew.row_in(turn + i);

@@ -56,8 +56,9 @@ class alignas(16) item_lists {
   RAGGED3D_DEVICE void for_each(std::uint32_t source, const Work& work) const {
     const range places{splits_[source], splits_[source + 1]};
 #pragma unroll 2
-    for (std::uint32_t place = places.begin; place < places.end; ++place)
+    for (std::uint32_t place = places.begin; place < places.end; ++place) {
       work(sorted_.targets[place], sorted_.weights[place]);
+    }
   }
 
  private:
@@ -71,7 +72,7 @@ class alignas(16) item_lists {
   };
 
   union {
-    typename sorter::TempStorage for_sorting_;
+    sorter::TempStorage for_sorting_;
     sorted_entries sorted_;
   };
   std::uint16_t splits_[capacity + 1];
@@ -89,8 +90,9 @@ __global__ void __launch_bounds__(most_plane_threads)
   const plane_tile tile = tiling.own_tile(of_targets.rows, of_sources.rows);
   const auto of_item = [&](std::uint32_t size) { return range{tile.item * size, (tile.item + 1) * size}; };
   item_lists<W>& lists = *dynamic_shared<item_lists<W>>();
-  if (!lists.fill(made_of, of_item(of_targets.rows * made_of.k), of_item(of_sources.rows)))
+  if (!lists.fill(made_of, of_item(of_targets.rows * made_of.k), of_item(of_sources.rows))) {
     atomicOr(flags, bad_neighbor);
+  }
   const staged_reader<F> gradient(of_targets, tile, sizeof(lists));
 
 #pragma unroll 1
