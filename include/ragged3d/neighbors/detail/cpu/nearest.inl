@@ -162,8 +162,8 @@ class packet_rows {
 
   /// Writes `lanes`' lists from place `done` of their rows on. Returns those whose list is full, and whose row is not.
   template <class Index>
-  RAGGED3D_INLINE std::uint32_t write(Index* indices, const nearest_lists<T>& lists, std::uint32_t length,
-                                      std::int64_t done, std::uint32_t lanes) {
+  std::uint32_t write(Index* indices, const nearest_lists<T>& lists, std::uint32_t length, std::int64_t done,
+                      std::uint32_t lanes) {
     constexpr std::uint32_t block = nearest_lists<T>::batch;
     T* const distances = out_.distances;
     const auto bases = load<ints<T>>(index_bases_);

@@ -90,7 +90,7 @@ class nearest_lists {
   [[nodiscard]] RAGGED3D_INLINE ints<T> rows(std::uint32_t rank) const { return keys<T>::rows(lists_[rank]); }
 
   /// As merge(), for any number of points and short lists.
-  RAGGED3D_INLINE void insert(const ints<T>* distances, const std::uint32_t* rows, std::uint32_t count) {
+  void insert(const ints<T>* distances, const std::uint32_t* rows, std::uint32_t count) {
 #pragma GCC unroll 2
     for (int part = 0; part < parts; ++part) {
       keys<T> held[short_length];
