@@ -174,6 +174,9 @@ struct points_view {
   batch_view batch = {};
 };
 
+/// Integer coordinates, as voxelization gives them. A leading batch column is skipped by an offset and a stride.
+using coords_view = points_view<std::int32_t>;
+
 /// Rows of float or double, and on CUDA also of __half or __nv_bfloat16. Channel c of row r is data[r * stride + c].
 template <class F>
 struct features_view {

@@ -190,6 +190,27 @@ RAGGED3D_HOST_DEVICE RAGGED3D_INLINE int highest_bit(std::uint32_t word) {
 #endif
 }
 
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE int count_bits64(std::uint64_t word) {
+#ifdef __CUDA_ARCH__
+  return __popcll(word);
+#elif defined(__x86_64__) && !defined(__POPCNT__)
+  // The builtin would be a call into the runtime library.
+  word -= word >> 1U & 0x5555555555555555U;
+  word = (word & 0x3333333333333333U) + (word >> 2U & 0x3333333333333333U);
+  return static_cast<int>(((word + (word >> 4U)) & 0x0F0F0F0F0F0F0F0FU) * 0x0101010101010101U >> 56U);
+#else
+  return __builtin_popcountll(word);
+#endif
+}
+
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE int lowest_bit64(std::uint64_t word) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(word)) - 1;
+#else
+  return __builtin_ctzll(word);
+#endif
+}
+
 /// A word whose `count` lowest bits are set, for `count` from 0 to 32.
 RAGGED3D_HOST_DEVICE constexpr std::uint32_t low_bits(std::uint32_t count) {
   return static_cast<std::uint32_t>((std::uint64_t{1} << count) - 1);

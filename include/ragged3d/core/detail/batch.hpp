@@ -7,6 +7,12 @@
 
 namespace ragged3d::detail {
 
+/// An axis that the points lack has coordinate 0.
+template <class T>
+RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T coordinate(const points_view<T>& points, std::uint32_t row, int axis) {
+  return axis < points.dims ? points.data[row * points.stride + axis] : T{0};
+}
+
 /// A batch is valid if this holds for every item from 0 to batch.items(), both included.
 RAGGED3D_HOST_DEVICE inline bool item_start_is_valid(const batch_view& batch, std::int64_t rows, std::uint32_t item) {
   if (!batch.has_splits()) return true;

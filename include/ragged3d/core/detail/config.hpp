@@ -37,4 +37,12 @@ struct identity {
 template <class T>
 using non_deduced = typename identity<T>::type;
 
+template <class T, class... Parameters>
+struct dependent_identity : identity<T> {};
+
+/// T, hidden until a template with those parameters is instantiated. A kernel template that is named with it is
+/// compiled only in programs that use it.
+template <class T, class... Parameters>
+using dependent = typename dependent_identity<T, Parameters...>::type;
+
 }  // namespace ragged3d::detail

@@ -24,6 +24,13 @@ enum fault : std::uint32_t {
   bad_neighbor_splits = 1U << 11U,
   bad_source_splits = 1U << 12U,
   bad_neighbor = 1U << 13U,
+  bad_input_splits = 1U << 14U,
+  bad_output_splits = 1U << 15U,
+  repeated_site = 1U << 16U,
+  site_outside_grid = 1U << 17U,
+  site_overflow = 1U << 18U,
+  bad_tap = 1U << 19U,
+  bad_input_lists = 1U << 20U,
 };
 
 /// The status of the gravest fault in `faults`.
@@ -39,6 +46,13 @@ inline status status_of_faults(std::uint32_t faults) {
                   {bad_sample_splits, "outputs.batch", splits_rule},
                   {bad_neighbor_splits, "neighbors", splits_rule},
                   {bad_source_splits, "neighbors.source_batch", splits_rule},
+                  {bad_input_splits, "inputs", splits_rule},
+                  {bad_output_splits, "outputs", splits_rule},
+                  {bad_input_lists, "edges.input_row_splits", "row splits must never fall"},
+                  {repeated_site, "coordinates", "they hold a duplicate: no two rows of a batch item may be equal"},
+                  {site_outside_grid, "coordinates", "one is outside the grid's shape"},
+                  {site_overflow, "coordinates", "one that the convolution reaches does not fit int32"},
+                  {bad_tap, "edges.taps", "a tap is out of range: each must be below the filters' number of taps"},
                   {bad_neighbor, "neighbors", "an index is out of range: each must be -1 or a row of its batch item"},
                   {bad_start, "options.starts", "every start must be -1 or a row of its batch item"},
                   {bad_radius, "radius", "every radius must be above 0"},

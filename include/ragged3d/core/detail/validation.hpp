@@ -144,15 +144,22 @@ status check_splits(const batch_view& batch, const char* argument) {
   return memory_checks<Context>::reachable(batch.splits(), argument);
 }
 
-/// The part of check_points() that needs no pointer, for size queries.
 template <class T>
-status check_shape(const points_view<T>& points, const char* argument) {
-  static_assert(is_coordinate<T>, "points must be float or double");
+status check_layout(const points_view<T>& points, const char* argument) {
   RAGGED3D_TRY(check_shape(points.batch, points.rows, argument));
   RAGGED3D_TRY(require(points.dims >= 1 && points.dims <= 3, argument, "dims must be 1, 2 or 3"));
   RAGGED3D_TRY(require(points.stride >= points.dims, argument, "stride must be at least dims"));
   return check_product(points.rows, points.stride, argument);
 }
+
+/// The part of check_points() that needs no pointer, for size queries.
+template <class T>
+status check_shape(const points_view<T>& points, const char* argument) {
+  static_assert(is_coordinate<T>, "points must be float or double");
+  return check_layout(points, argument);
+}
+
+inline status check_shape(const coords_view& coords, const char* argument) { return check_layout(coords, argument); }
 
 template <class Context, class T>
 status check_points(const points_view<T>& points, const char* argument) {

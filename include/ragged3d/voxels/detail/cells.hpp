@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "ragged3d/core/detail/arithmetic.hpp"
+#include "ragged3d/core/detail/hashing.hpp"
 #include "ragged3d/core/detail/validation.hpp"
 #include "ragged3d/voxels/options.hpp"
 
@@ -55,11 +56,6 @@ status make_rule(const voxel_grid& grid, int dims, cell_rule<T>& rule) {
   return {};
 }
 
-template <class T>
-RAGGED3D_HOST_DEVICE RAGGED3D_INLINE T coordinate(const points_view<T>& points, std::uint32_t row, int axis) {
-  return axis < points.dims ? points.data[row * points.stride + axis] : T{0};
-}
-
 /// For a point that is in no cell: whether that is an error.
 template <class T>
 RAGGED3D_HOST_DEVICE bool overflows(const cell_rule<T>& rule, const points_view<T>& points, std::uint32_t row) {
@@ -87,28 +83,6 @@ struct alignas(16) cell_key {
   RAGGED3D_HOST_DEVICE static std::uint64_t halves(std::uint32_t low, std::uint32_t high) {
     return low | std::uint64_t{high} << 32U;
   }
-};
-
-/// The slots that a key tries in a hash table, which is never more than half full. They are scattered, because
-/// the slowest insertion decides a GPU's time, and consecutive ones would form clusters.
-class probe_sequence {
- public:
-  static constexpr std::uint32_t vacant = UINT32_MAX;
-
-  RAGGED3D_HOST_DEVICE probe_sequence(std::uint32_t hash, std::uint32_t keys, std::uint32_t slots_per_key)
-      : state_(hash),
-        slots_(static_cast<std::uint32_t>(lesser<std::uint64_t>(std::uint64_t{keys} * slots_per_key, UINT32_MAX))) {}
-
-  /// The generator has a full period, so it reaches every slot.
-  RAGGED3D_HOST_DEVICE std::uint32_t next() {
-    const auto slot = static_cast<std::uint32_t>(std::uint64_t{state_} * slots_ >> 32U);
-    state_ = state_ * 0x2C9277B5U + 0xAC564B05U;
-    return slot;
-  }
-
- private:
-  std::uint32_t state_;
-  std::uint32_t slots_;
 };
 
 /// An output of voxel coordinates, which may be absent.

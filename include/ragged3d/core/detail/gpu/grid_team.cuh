@@ -6,7 +6,6 @@
 #include <cooperative_groups.h>
 
 #include <cstdint>
-#include <cub/warp/warp_scan.cuh>
 #include <cuda/atomic>
 #include <utility>
 
@@ -85,6 +84,8 @@ class basic_grid_team {
     if (is_first_thread()) *mail_.arrivals = 0;
   }
 
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t block() const { return block_; }
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t blocks() const { return blocks_; }
   [[nodiscard]] RAGGED3D_DEVICE bool is_first_thread() const { return block_ == 0 && threadIdx.x == 0; }
 
   /// Lets one block go on alone, which is quicker for little work. The others must return if this is false. It is the
@@ -211,12 +212,7 @@ class basic_grid_team {
   /// The sum of the values of the block's lower threads. cub::BlockScan has every thread add up the warps' totals one
   /// by one, which takes four times the instructions of two warp reductions.
   RAGGED3D_DEVICE Sum scan_block(Sum value, Sum& total) {
-    using warp_scan = cub::WarpScan<std::uint32_t>;
-    const Sum within_warp = map_words(value, [](std::uint32_t word) {
-      warp_scan::TempStorage none;
-      warp_scan(none).ExclusiveSum(word, word);
-      return word;
-    });
+    const Sum within_warp = map_words(value, [](std::uint32_t word) { return sum_up_to_here(word) - word; });
     const std::uint32_t warp = threadIdx.x / warp_size;
     if (lane_id() == warp_size - 1) shared_.warp_totals[warp] = within_warp + value;
     __syncthreads();
@@ -228,7 +224,7 @@ class basic_grid_team {
  private:
   static constexpr std::uint32_t never_met = UINT32_MAX;
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t share_size(std::uint32_t size, std::uint32_t alignment) const {
-    return divide_up(divide_up(size, blocks_), alignment) * alignment;
+    return round_up(divide_up(size, blocks_), alignment);
   }
 
   /// The first synchronisation, which is the launch's: the team's own counter can be used only once every block has

@@ -14,7 +14,7 @@ enum class launch_kind {
   plain,
   cooperative,  ///< All the blocks run at once, and may wait for each other.
   /// It starts as soon as the blocks of the kernel before it have ended, while that one's writes are still on their
-  /// way, which saves about a microsecond. Each thread must begin with await_previous_kernel().
+  /// way, which saves about a microsecond. Each thread must call await_previous_kernel() before it reads them.
   early,
 };
 
@@ -30,6 +30,13 @@ struct launch_shape {
 __device__ __forceinline__ void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
+#endif
+}
+
+/// Lets an early launch start while this kernel still runs. What that reads before it awaits this one must be older.
+__device__ __forceinline__ void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 

@@ -63,7 +63,7 @@ struct alignas(lesser<std::size_t>(sizeof(Element) * Width, 16)) pack {
 #pragma unroll
     for (int i = 0; i < Width; ++i) elements[i] = element_at(i);
     pack made;
-    memcpy(made.words, elements, sizeof(elements));
+    memcpy(made.words, static_cast<const void*>(elements), sizeof(elements));
     return made;
   }
 

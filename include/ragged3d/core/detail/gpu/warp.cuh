@@ -3,6 +3,7 @@
 // Collectives of one whole warp. Every lane must call them together.
 
 #include <cstdint>
+#include <cub/warp/warp_scan.cuh>
 #include <utility>
 
 #include "ragged3d/core/detail/arithmetic.hpp"
@@ -98,13 +99,19 @@ RAGGED3D_DEVICE std::uint32_t warp_sum(std::uint32_t value) {
 #endif
 }
 
+RAGGED3D_DEVICE std::uint32_t warp_or(std::uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(all_lanes, value);
+#else
+  for (int step = warp_size / 2; step > 0; step /= 2) value |= __shfl_xor_sync(all_lanes, value, step);
+  return value;
+#endif
+}
+
 /// The sum of this lane and those before it.
 RAGGED3D_DEVICE std::uint32_t sum_up_to_here(std::uint32_t value) {
-#pragma unroll
-  for (std::uint32_t step = 1; step < warp_size; step *= 2) {
-    const std::uint32_t before = __shfl_up_sync(all_lanes, value, step);
-    value += lane_id() >= step ? before : 0;
-  }
+  cub::WarpScan<std::uint32_t>::TempStorage none;
+  cub::WarpScan<std::uint32_t>(none).InclusiveSum(value, value);
   return value;
 }
 

@@ -50,6 +50,9 @@ RAGGED3D_INLINE f32 maximum(f32 a, f32 b) { return _mm256_max_ps(a, b); }
 RAGGED3D_INLINE f64 maximum(f64 a, f64 b) { return _mm256_max_pd(a, b); }
 RAGGED3D_INLINE f64 minimum(f64 a, f64 b) { return _mm256_min_pd(a, b); }
 
+RAGGED3D_INLINE f32 multiply_add(f32 a, f32 b, f32 c) { return _mm256_fmadd_ps(a, b, c); }
+RAGGED3D_INLINE f64 multiply_add(f64 a, f64 b, f64 c) { return _mm256_fmadd_pd(a, b, c); }
+
 RAGGED3D_INLINE f32 divide(f32 a, f32 b) {
   asm("vdivps {%1, %0, %0|%0, %0, %1}" : "+x"(a) : "x"(b));
   return a;

@@ -30,6 +30,9 @@ RAGGED3D_INLINE f32 maximum(f32 a, f32 b) { return _mm512_maskz_max_ps(0xFFFF, a
 RAGGED3D_INLINE f64 maximum(f64 a, f64 b) { return _mm512_maskz_max_pd(0xFF, a, b); }
 RAGGED3D_INLINE f64 minimum(f64 a, f64 b) { return _mm512_maskz_min_pd(0xFF, a, b); }
 
+RAGGED3D_INLINE f32 multiply_add(f32 a, f32 b, f32 c) { return _mm512_fmadd_ps(a, b, c); }
+RAGGED3D_INLINE f64 multiply_add(f64 a, f64 b, f64 c) { return _mm512_fmadd_pd(a, b, c); }
+
 RAGGED3D_INLINE f32 divide(f32 a, f32 b) {
   asm("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(a) : "v"(b));
   return a;

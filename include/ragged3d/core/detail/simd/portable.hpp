@@ -22,6 +22,10 @@ RAGGED3D_INLINE f32 maximum(f32 a, f32 b) { return a > b ? a : b; }
 RAGGED3D_INLINE f64 maximum(f64 a, f64 b) { return a > b ? a : b; }
 RAGGED3D_INLINE f64 minimum(f64 a, f64 b) { return a < b ? a : b; }
 
+/// a * b + c, in one step where the processor has it.
+RAGGED3D_INLINE f32 multiply_add(f32 a, f32 b, f32 c) { return a * b + c; }
+RAGGED3D_INLINE f64 multiply_add(f64 a, f64 b, f64 c) { return a * b + c; }
+
 /// As the scalar divide() and floor_to_int(). Fast-math flags would turn `/` on vectors into an estimate.
 RAGGED3D_INLINE f32 divide(f32 a, f32 b) {
   return f32{detail::divide(a[0], b[0]), detail::divide(a[1], b[1]), detail::divide(a[2], b[2]),

@@ -16,8 +16,8 @@
 #define RAGGED3D_END_TARGET RAGGED3D_PRAGMA(GCC pop_options)
 #endif
 
-#define RAGGED3D_BEGIN_AVX2 RAGGED3D_BEGIN_TARGET("avx2,bmi,popcnt")
-#define RAGGED3D_BEGIN_AVX512 RAGGED3D_BEGIN_TARGET("avx512f,avx512dq,avx512vl,avx2,bmi,popcnt")
+#define RAGGED3D_BEGIN_AVX2 RAGGED3D_BEGIN_TARGET("avx2,fma,bmi,popcnt")
+#define RAGGED3D_BEGIN_AVX512 RAGGED3D_BEGIN_TARGET("avx512f,avx512dq,avx512vl,avx2,fma,bmi,popcnt")
 
 /// The function `name` as compiled for a simd_level.
 #ifdef __x86_64__

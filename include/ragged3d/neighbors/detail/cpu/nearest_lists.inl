@@ -82,7 +82,7 @@ class nearest_lists {
     length_ = length;
     for (int part = 0; part < parts; ++part) {
       const keys<T> empty = keys<T>::make(part, bounds, broadcast_bits<T>(no_row));
-      for (std::uint32_t i = 0; i < divide_up(length, batch) * batch; ++i) lists_[i][part] = empty;
+      for (std::uint32_t i = 0; i < round_up(length, batch); ++i) lists_[i][part] = empty;
     }
   }
 

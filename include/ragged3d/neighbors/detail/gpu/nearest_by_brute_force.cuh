@@ -39,7 +39,7 @@ class small_item {
   /// The whole block must call it.
   RAGGED3D_DEVICE void fill(const points_view<T>& source, range rows) {
     __syncthreads();
-    for (std::uint32_t i = threadIdx.x; i < divide_up(rows.size(), slab) * slab; i += brute_force_threads) {
+    for (std::uint32_t i = threadIdx.x; i < round_up(rows.size(), slab); i += brute_force_threads) {
       const point<T> p = i < rows.size() ? read_point(source, rows.begin + i) : absent_point<T>(no_row);
       value(axes_.x, i) = p.at.x;
       value(axes_.y, i) = p.at.y;

@@ -1,6 +1,7 @@
 // Cells, and runs of points in one cell, for one instruction set.
 
 #define RAGGED3D_LANE_FUNCTION RAGGED3D_INLINE
+#include "ragged3d/core/detail/hash.inl"
 #include "ragged3d/voxels/detail/cell.inl"
 #undef RAGGED3D_LANE_FUNCTION
 

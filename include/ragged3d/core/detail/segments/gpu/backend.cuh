@@ -51,13 +51,9 @@ struct list_backend<cuda_context> {
     constexpr std::uint32_t long_share = 4 * team::block_threads * gpu::entries_per_thread;
     std::uint32_t blocks = 0;
     RAGGED3D_TRY(gpu::multiprocessor_count(blocks));
-    // Fewer blocks meet sooner, and have fewer counts to add up. On sm_75 a second has no room in shared memory.
+    // Fewer blocks meet sooner, and have fewer counts to add up.
     if (greater(indices.size, indices.limit) >= blocks * long_share) {
-      int fitting = 0;
-      RAGGED3D_TRY(gpu::status_of(
-          cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, gpu::invert<Indices, Sink>, team::block_threads, 0),
-          "launching a kernel"));
-      blocks *= lesser<std::uint32_t>(fitting, team::blocks_per_multiprocessor);
+      RAGGED3D_TRY(gpu::most_sorting_blocks(gpu::invert<Indices, Sink>, blocks));
     }
     blocks = lesser(blocks, invert_scratch::most_blocks(indices.size, indices.limit));
     return gpu::launch(gpu::invert<Indices, Sink>, {blocks, team::block_threads, gpu::launch_kind::cooperative},
