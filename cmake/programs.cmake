@@ -9,13 +9,13 @@ endif()
 
 if(with_cuda)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # This machine's GPU, or Hopper where there is none to ask.
+    # This machine's GPU, or Hopper where there is none to ask. Hopper's fastest convolutions need the "a".
     execute_process(COMMAND nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader
                     OUTPUT_VARIABLE capability ERROR_QUIET)
-    if(capability MATCHES "^([0-9]+)\\.([0-9])")
+    if(NOT capability MATCHES "^9\\.0" AND capability MATCHES "^([0-9]+)\\.([0-9])")
       set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_MATCH_1}${CMAKE_MATCH_2} CACHE STRING "CUDA architectures")
     else()
-      set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "CUDA architectures")
+      set(CMAKE_CUDA_ARCHITECTURES 90a-real CACHE STRING "CUDA architectures")
     endif()
   endif()
   enable_language(CUDA)

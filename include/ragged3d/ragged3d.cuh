@@ -2,6 +2,9 @@
 
 // Every operator on the CPU and on CUDA. The adapters in interop/ are included one by one.
 
+#include "ragged3d/convolution/conv_sites.cuh"
+#include "ragged3d/convolution/kernel_map.cuh"
+#include "ragged3d/convolution/sparse_conv.cuh"
 #include "ragged3d/core/allocators.cuh"
 #include "ragged3d/core/context.cuh"
 #include "ragged3d/neighbors/ball_query.cuh"

@@ -2,6 +2,11 @@
 
 // Every operator on the CPU. The adapters in interop/ are included one by one.
 
+#include "ragged3d/convolution/conv_sites.hpp"
+#include "ragged3d/convolution/geometry.hpp"
+#include "ragged3d/convolution/kernel_map.hpp"
+#include "ragged3d/convolution/operands.hpp"
+#include "ragged3d/convolution/sparse_conv.hpp"
 #include "ragged3d/core/allocators.hpp"
 #include "ragged3d/core/context.hpp"
 #include "ragged3d/core/executors.hpp"

@@ -1,0 +1,129 @@
+#pragma once
+
+// The general convolution. A warp keeps the sums of one group of targets in registers, and goes through the group's
+// steps on its own, with no shared memory and no barrier. Lanes load their operands just as the tensor cores take them:
+// features from L2, and filters through L1.
+
+#include <cstdint>
+
+#include "ragged3d/convolution/detail/gpu/conv_plan.cuh"
+
+namespace ragged3d::detail::gpu {
+
+/// One slice of the steps of one group of a map. edge_steps has the same members.
+template <class W>
+class map_steps {
+ public:
+  using table = step_table;
+
+  RAGGED3D_DEVICE map_steps(const table& of, std::uint32_t group, const tap_slices<W>& slices, std::uint32_t slice)
+      : table_(of), slices_(slices), group_(group), slice_(slice) {}
+
+  RAGGED3D_DEVICE static bool is_weighted() { return false; }
+
+  RAGGED3D_DEVICE step<W> next() {
+    const auto lanes_of = [&](std::uint32_t tap) {
+      return slices_.has(slice_, tap) ? table_.lanes_of(group_, tap) : 0;
+    };
+    const std::uint32_t tap = taps_.next(table_.taps, lanes_of).tap;
+    return {tap, tap != no_tap ? table_.own_source(group_, tap) : no_index, 1};
+  }
+
+ private:
+  const table& table_;
+  const tap_slices<W>& slices_;
+  std::uint32_t group_;
+  std::uint32_t slice_;
+  tap_cursor taps_;
+};
+
+inline constexpr std::uint32_t conv_warps = 4;
+
+/// 64 bytes of each of a group's rows. Quad g has rows g, g + 8, g + 16 and g + 24.
+template <class F>
+struct group_chunk {
+  feature_pack<F> rows[4];
+
+  RAGGED3D_DEVICE static std::uint32_t slot_of(int i) { return quad_id() + 8 * i; }
+
+  RAGGED3D_DEVICE group_chunk(const row_reader<F>& features, std::int32_t own_source, std::uint32_t chunk) {
+    const std::uint32_t pack = chunk * quad_size + lane_in_quad();
+    std::int32_t sources[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sources[i] = from_lane(own_source, slot_of(i));
+    if (features.are_vectors()) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) rows[i] = features.load_vector(sources[i], pack);
+    } else {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) rows[i] = features.load_elements(sources[i], pack);
+    }
+  }
+
+  RAGGED3D_DEVICE void scale(weight_t<F> own_weight) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) rows[i] = scaled<F>(rows[i], from_lane(own_weight, slot_of(i)));
+  }
+};
+
+template <class Product, std::uint32_t Columns, class Steps, class Out>
+__global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typename Product::sum) <= 128 ? 4 : 3)
+    convolve_by_warp(const __grid_constant__ conv_plan<typename Product::feature, Out, typename Steps::table> plan) {
+  using F = typename Product::feature;
+  constexpr std::uint32_t products = Columns / 8;
+  const packed_filters<F>& filters = plan.scratch.filters;
+  const conv_unit unit = plan.unit_at(blockIdx.x);
+  const std::uint32_t first_column = unit.column_tile * Columns;
+  const std::uint32_t group = unit.rows * conv_warps + threadIdx.x / warp_size;
+  if (group >= plan.table.targets.groups()) return;
+  const std::uint32_t own_row = plan.table.targets.row_in(group * warp_size + lane_id());
+  const std::uint32_t live_rows = plan.out.live_rows();
+
+  // The features are loaded one chunk ahead, and their sources one step ahead of that.
+  Steps steps(plan.table, group, plan.scratch.slices, unit.slice);
+  auto current = steps.next();
+  auto following = steps.next();
+  group_chunk<F> ahead(plan.features, current.source, 0);
+  await_previous_kernel();
+
+  typename Product::sum sums[2][products][4] = {};
+  const std::uint32_t own_pack = quad_id() * quad_size + filters.swizzle(quad_id(), lane_in_quad());
+  for (std::uint32_t chunk = 0; current.tap != no_tap;) {
+    const feature_pack<F>* const filter = filters.at(current.tap, chunk, first_column) + own_pack;
+    feature_pack<F> columns[products];
+#pragma unroll
+    for (std::uint32_t i = 0; i < products; ++i) columns[i] = load_whole(filter + i * warp_size);
+    group_chunk<F> held = ahead;
+    if (steps.is_weighted()) held.scale(current.weight);
+    if (++chunk == filters.chunks) {
+      chunk = 0;
+      current = following;
+      following = steps.next();
+    }
+    ahead = group_chunk<F>(plan.features, current.source, chunk);
+#pragma unroll
+    for (std::uint32_t i = 0; i < products; ++i) {
+      Product::add(sums[0][i], held.rows[0], held.rows[1], columns[i]);
+      Product::add(sums[1][i], held.rows[2], held.rows[3], columns[i]);
+    }
+  }
+
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const std::uint32_t rows[2] = {from_lane(own_row, ahead.slot_of(2 * half)),
+                                   from_lane(own_row, ahead.slot_of(2 * half + 1))};
+    if (plan.scratch.slices.merge(sums[half], unit.slice, 2 * group + half, first_column)) {
+      plan.out.store(sums[half], rows, first_column, live_rows);
+    }
+  }
+}
+
+template <class Product, std::uint32_t Columns, class Steps, class F, class Out, class Table>
+status launch_by_warp(const cuda_context& ctx, conv_plan<F, Out, Table> plan) {
+  plan.column_tiles = divide_up(plan.out.columns(), Columns);
+  const std::uint32_t blocks = divide_up(plan.table.targets.groups(), conv_warps) * plan.units_a_row();
+  return launch(convolve_by_warp<Product, Columns, Steps, Out>, {blocks, conv_warps * warp_size, launch_kind::early},
+                ctx.stream(), plan);
+}
+
+}  // namespace ragged3d::detail::gpu

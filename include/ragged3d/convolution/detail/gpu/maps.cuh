@@ -1,0 +1,200 @@
+#pragma once
+
+// A map takes four launches, for both its directions: index the sites, find each target's sources, order the targets,
+// and write the steps. cpu/maps.hpp has the contracts.
+
+#include <cstdint>
+
+#include "ragged3d/convolution/detail/gpu/row_order.cuh"
+#include "ragged3d/convolution/detail/gpu/step_table.cuh"
+#include "ragged3d/convolution/detail/gpu/team.cuh"
+#include "ragged3d/convolution/detail/maps.hpp"
+#include "ragged3d/core/detail/gpu/each.cuh"
+
+namespace ragged3d::detail::gpu {
+
+/// The sources of each target, in the rows' own order.
+struct found_links {
+  std::uint32_t words;       ///< Of a row's taps.
+  std::uint32_t* tap_words;  ///< (rows, words)
+  std::uint32_t* summaries;
+  std::uint32_t* sources;  ///< (rows, taps). Only those of a row's taps are written.
+
+  static found_links carve(carver& memory, std::int64_t rows, std::uint32_t taps) {
+    const std::uint32_t words = divide_up(taps, warp_size);
+    auto* const tap_words = memory.take<std::uint32_t>(rows * words);
+    return {words, tap_words, words == 1 ? tap_words : memory.take<std::uint32_t>(rows),
+            memory.take<std::uint32_t>(rows * taps)};
+  }
+};
+
+template <class Finders>
+struct map_plan {
+  Finders finders;
+  both_ways<found_links> found;
+  both_ways<step_table> tables;
+  tap_summary summary;
+  std::uint32_t forward_blocks;  ///< Of this launch. The others work on the way back.
+
+  [[nodiscard]] RAGGED3D_DEVICE int way() const { return blockIdx.x < forward_blocks ? 0 : 1; }
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t thread_in_way() const {
+    return thread_number() - way() * forward_blocks * blockDim.x;
+  }
+};
+
+template <class Finders>
+__global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
+    index_sites(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail,
+                std::uint32_t* const flags) {
+  __shared__ grid_team::shared_storage shared;
+  const range blocks = plan.way() == 0 ? range{0, plan.forward_blocks} : range{plan.forward_blocks, gridDim.x};
+  brick_team team(blocks, mail[blocks], shared, flags);
+  plan.finders.way[plan.way()].targets.build(team);
+}
+
+template <class Finders>
+__global__ void find_links(const __grid_constant__ map_plan<Finders> plan) {
+  await_previous_kernel();
+  const link_finder& finder = plan.finders.way[plan.way()];
+  const found_links& found = plan.found.way[plan.way()];
+  const std::uint32_t target = plan.thread_in_way();
+  if (target == 0) *plan.tables.way[plan.way()].targets.live_rows = finder.targets.table.live_rows();
+  if (target >= finder.rows()) return;
+  std::uint32_t* const words = found.tap_words + target * found.words;
+  for (std::uint32_t i = 0; i < found.words && found.words > 1; ++i) words[i] = 0;
+  std::uint32_t summary = 0;
+  finder.for_each_link(target, [&](std::uint32_t tap, std::uint32_t source) {
+    found.sources[target * plan.summary.taps + tap] = source;
+    summary |= plan.summary.bit_of(tap);
+    if (found.words > 1) atomicOr(words + tap / warp_size, 1U << tap % warp_size);
+  });
+  found.summaries[target] = summary;
+}
+
+/// A block for each tile.
+template <class Finders>
+__global__ void write_steps(const __grid_constant__ map_plan<Finders> plan) {
+  static_assert(plain_block_threads == step_table::tile_rows);
+  __shared__ std::uint32_t taps_of_groups[step_table::tile_groups];
+  await_previous_kernel();
+  const step_table& table = plan.tables.way[plan.way()];
+  const found_links& found = plan.found.way[plan.way()];
+  const std::uint32_t group = plan.thread_in_way() / warp_size;
+  const std::uint32_t tile = group / step_table::tile_groups;
+  if (tile >= table.tiles()) return;
+  const std::uint32_t row = table.targets.row_in(plan.thread_in_way());
+  for (std::uint32_t word = 0; word < found.words; ++word) {
+    const std::uint32_t first_tap = word * warp_size;
+    const std::uint32_t own_taps = row < table.targets.rows ? found.tap_words[row * found.words + word] : 0;
+    const std::uint32_t group_taps = warp_or(own_taps);
+    if (lane_id() == 0) taps_of_groups[threadIdx.x / warp_size] = group_taps;
+    __syncthreads();
+    // Each lane answers for one tap.
+    std::uint32_t groups = 0;
+    std::uint32_t lanes = 0;
+    for (std::uint32_t i = 0; i < step_table::tile_groups; ++i) groups |= has_lane(taps_of_groups[i]) ? 1U << i : 0;
+    __syncthreads();
+
+    const auto source_at = [&](std::uint32_t i) {
+      return (own_taps >> i & 1U) != 0 ? static_cast<std::int32_t>(found.sources[row * table.taps + first_tap + i])
+                                       : no_index;
+    };
+    for_each_loaded(ballot(groups != 0), source_at, [&](std::uint32_t i, std::int32_t source) {
+      table.own_source(group, first_tap + i) = source;
+      const std::uint32_t with_source = ballot(source != no_index);
+      if (lane_id() == i) lanes = with_source;
+    });
+    const std::uint32_t own_tap = first_tap + lane_id();
+    if (own_tap >= table.taps) continue;
+    table.lanes[group * table.taps + own_tap] = lanes;
+    if (threadIdx.x < warp_size) table.group_sets[tile * table.taps + own_tap] = static_cast<std::uint8_t>(groups);
+  }
+}
+
+template <class Maker>
+__global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
+    count_sites(const __grid_constant__ Maker maker, const grid_team::mailbox mail, std::uint32_t* const flags) {
+  __shared__ grid_team::shared_storage shared;
+  brick_team team({0, gridDim.x}, mail, shared, flags);
+  maker.count(team);
+  // So that the host learns every block's flags by the same copy.
+  team.sync();
+  if (team.is_first_thread()) maker.report[1] = atomicOr(flags, 0);
+}
+
+}  // namespace ragged3d::detail::gpu
+
+namespace ragged3d::detail {
+
+template <>
+struct map_backend<cuda_context> {
+  using table = gpu::step_table;
+
+  struct map_scratch {
+    gpu::grid_team::mailboxes mail;
+    both_ways<gpu::found_links> found;
+    gpu::order_scratch for_order;
+
+    static map_scratch carve(carver& memory, const map_shape& shape) {
+      return {gpu::grid_team::mailboxes::carve(memory), carve_both_ways<gpu::found_links>(memory, shape),
+              gpu::order_scratch::carve(memory, std::int64_t{shape.outputs} + backward_rows(shape))};
+    }
+  };
+
+  using site_scratch = gpu::grid_team::mailbox;
+
+  template <class Finders>
+  static status build(const cuda_context& ctx, const map_shape& shape, const Finders& finders,
+                      const map_scratch& scratch, const both_ways<table>& tables) {
+    using namespace gpu;
+    const tap_summary summary{shape.taps};
+    map_plan<Finders> plan{finders, scratch.found, tables, summary, 0};
+    launch_shape teams{};
+    RAGGED3D_TRY(divide_into_teams(shape, teams, plan.forward_blocks));
+    RAGGED3D_TRY(launch(index_sites<Finders>, teams, ctx.stream(), plan, scratch.mail, ctx.flags()));
+
+    // A direction with no rows still needs a thread, to say so.
+    const auto blocks_for = [](std::uint32_t rows) { return threads_for(greater(rows, 1U)).blocks; };
+    plan.forward_blocks = blocks_for(shape.outputs);
+    const launch_shape by_row{plan.forward_blocks + (shape.is_submanifold ? 0 : blocks_for(shape.inputs)),
+                              plain_block_threads, launch_kind::early};
+    RAGGED3D_TRY(launch(find_links<Finders>, by_row, ctx.stream(), plan));
+    if (table::is_ordered(shape.taps)) {
+      const auto rows_of = [&](int way, std::uint32_t rows) {
+        return rows_to_order::of(rows, shape.taps, scratch.found.way[way].summaries, tables.way[way].targets.order);
+      };
+      const order_job job{{rows_of(0, shape.outputs), rows_of(1, backward_rows(shape))}, summary};
+      RAGGED3D_TRY(launch_order_rows<dependent<order_job, Finders>>(ctx, job, scratch.for_order));
+    }
+    return launch(write_steps<Finders>, by_row, ctx.stream(), plan);
+  }
+
+  template <class Maker>
+  static status count_sites(const cuda_context& ctx, const Maker& maker, const site_scratch& mail,
+                            std::uint32_t* total) {
+    gpu::launch_shape shape{};
+    RAGGED3D_TRY(gpu::grid_team::shape_for(static_cast<std::uint32_t>(maker.table.sites.rows), shape));
+    RAGGED3D_TRY(gpu::launch(gpu::count_sites<Maker>, shape, ctx.stream(), maker, mail, ctx.flags()));
+    if (total == nullptr) return {};
+    uint2 report{};
+    RAGGED3D_TRY(gpu::read_and_wait(ctx.stream(), reinterpret_cast<const uint2*>(maker.report), report));
+    *total = report.x;
+    return gpu::report_and_clear(ctx.stream(), ctx.flags(), report.y);
+  }
+
+ private:
+  static std::uint32_t backward_rows(const map_shape& shape) { return shape.is_submanifold ? 0 : shape.inputs; }
+
+  /// A team for each side, in proportion to its rows.
+  static status divide_into_teams(const map_shape& shape, gpu::launch_shape& teams, std::uint32_t& forward_blocks) {
+    RAGGED3D_TRY(gpu::grid_team::shape_for(shape.outputs + backward_rows(shape), teams));
+    forward_blocks = teams.blocks;
+    if (shape.is_submanifold) return {};
+    teams.blocks = greater(teams.blocks, 2U);
+    forward_blocks = static_cast<std::uint32_t>(1 + std::uint64_t{teams.blocks - 1} * shape.outputs /
+                                                        (std::uint64_t{shape.outputs} + shape.inputs + 1));
+    return {};
+  }
+};
+
+}  // namespace ragged3d::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+// The filters in the order in which the kernels read them: by tap, by 64 bytes of depth, by place, and then by pack.
+// It is also the image of a wgmma operand with the 64-byte swizzle, so a plain copy takes it to shared memory.
+//
+// Columns are dealt to places so that a lane's sums of four products are 8 consecutive columns, which it can store
+// whole.
+
+#include <cstdint>
+
+#include "ragged3d/convolution/detail/gpu/products.cuh"
+#include "ragged3d/convolution/detail/jobs.hpp"
+#include "ragged3d/core/detail/workspace.hpp"
+
+namespace ragged3d::detail::gpu {
+
+/// The columns of four products, which one quad of lanes stores.
+inline constexpr std::uint32_t band_columns = 32;
+inline constexpr std::uint32_t widest_tile = 128;
+
+template <class F>
+struct packed_filters {
+  feature_pack<F>* packs;
+  std::uint32_t taps;
+  std::uint32_t chunks;  ///< At least 1.
+  std::uint32_t places;  ///< The columns, with zeros up to whole tiles of any kernel.
+
+  static packed_filters carve(carver& memory, const filter_sizes& sizes) {
+    const std::uint32_t chunks = greater(divide_up<std::uint32_t>(sizes.depth * sizeof(F), chunk_bytes), 1U);
+    const std::uint32_t places = round_up(sizes.columns, sizes.columns <= 64 ? band_columns : widest_tile);
+    packed_filters made{nullptr, sizes.taps, chunks, places};
+    made.packs = memory.take<feature_pack<F>>(made.size());
+    return made;
+  }
+
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::int64_t size() const {
+    return std::int64_t{taps} * chunks * places * quad_size;
+  }
+
+  [[nodiscard]] RAGGED3D_DEVICE const feature_pack<F>* at(std::uint32_t tap, std::uint32_t chunk,
+                                                          std::uint32_t place) const {
+    return packs + std::uint64_t{tap * chunks + chunk} * (places * quad_size) + place * quad_size;
+  }
+
+  /// Where a place has one of its four packs, and equally which pack it has there.
+  RAGGED3D_DEVICE static std::uint32_t swizzle(std::uint32_t place, std::uint32_t pack) {
+    return pack ^ (place / 2 % 4);
+  }
+
+  RAGGED3D_DEVICE static std::uint32_t column_at(std::uint32_t place) {
+    return place / band_columns * band_columns + place / 2 % 4 * 8 + place / 8 % 4 * 2 + place % 2;
+  }
+
+  /// Writes pack `i`, which must be below size().
+  RAGGED3D_DEVICE void fill(std::uint32_t i, const filter_matrices<F>& filters, [[maybe_unused]] bool to_tf32) const {
+    const std::uint32_t place = i / quad_size % places;
+    const std::uint32_t matrix_chunk = i / quad_size / places;
+    const std::uint32_t pack = matrix_chunk % chunks * quad_size + swizzle(place, i % quad_size);
+    auto values = feature_pack<F>::of(
+        [&](int j) { return filters.at(matrix_chunk / chunks, pack * row_packs<F>::width + j, column_at(place)); });
+#if __CUDA_ARCH__ >= 800
+    // A tensor core would truncate them.
+    for (std::uint32_t& word : values.words) {
+      if (to_tf32) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(bit_cast<float>(word)));
+    }
+#endif
+    packs[i] = values;
+  }
+};
+
+}  // namespace ragged3d::detail::gpu
