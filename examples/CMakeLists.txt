@@ -8,10 +8,12 @@ if(with_cuda)
   target_link_libraries(ragged3d-pillars PRIVATE ragged3d::cuda ragged3d_example_data)
 endif()
 
-add_executable(ragged3d-pointnet pointnet.cpp)
-target_link_libraries(ragged3d-pointnet PRIVATE ragged3d::ragged3d ragged3d_example_data)
+foreach(network pointnet unet)
+  add_executable(ragged3d-${network} ${network}.cpp)
+  target_link_libraries(ragged3d-${network} PRIVATE ragged3d::ragged3d ragged3d_example_data)
+endforeach()
 
-add_executable(ragged3d-run run.cpp)
+add_executable(ragged3d-run run/main.cpp run/command.cpp run/conv.cpp)
 target_link_libraries(ragged3d-run PRIVATE ragged3d_example_support)
 
 add_executable(ragged3d-demo demo.cpp)

@@ -25,6 +25,15 @@ cloud<float> read_kitti(const std::filesystem::path& file) {
   return scan;
 }
 
+std::vector<std::int64_t> integers_of(const std::filesystem::path& file, const npy_array& array,
+                                      const std::string& what) {
+  if (const auto* narrow = std::get_if<std::vector<std::int32_t>>(&array.values)) {
+    return {narrow->begin(), narrow->end()};
+  }
+  if (const auto* wide = std::get_if<std::vector<std::int64_t>>(&array.values)) return *wide;
+  reject_file(file, what + " must be int32 or int64, not " + array.type_name());
+}
+
 }  // namespace
 
 any_cloud read_cloud(const std::filesystem::path& file) {
@@ -54,11 +63,20 @@ std::vector<std::int64_t> read_splits(const std::filesystem::path& file) {
   if (array.shape.size() != 1 || array.shape[0] == 0) {
     reject_file(file, "row splits must have the shape (B + 1,), not " + array.shape_text());
   }
-  if (const auto* narrow = std::get_if<std::vector<std::int32_t>>(&array.values)) {
-    return {narrow->begin(), narrow->end()};
+  return integers_of(file, array, "row splits");
+}
+
+cloud<std::int32_t> read_coords(const std::filesystem::path& file) {
+  const npy_array array = read_npy(file);
+  if (array.shape.size() != 2 || array.shape[1] < 1 || array.shape[1] > 3) {
+    reject_file(file, "coordinates must have the shape (N, 1 to 3), with no batch column, not " + array.shape_text());
   }
-  if (const auto* wide = std::get_if<std::vector<std::int64_t>>(&array.values)) return *wide;
-  reject_file(file, "row splits must be int32 or int64, not " + array.type_name());
+  const std::vector<std::int64_t> wide = integers_of(file, array, "coordinates");
+  cloud<std::int32_t> coords{{wide.begin(), wide.end()}, array.shape[1], static_cast<int>(array.shape[1]), {}};
+  if (!std::equal(wide.begin(), wide.end(), coords.values.begin())) {
+    reject_file(file, "a coordinate does not fit int32");
+  }
+  return coords;
 }
 
 }  // namespace examples

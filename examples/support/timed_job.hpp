@@ -85,12 +85,24 @@ class timed_job {
   /// Times call(context) with an arena of workspace_size(context). Errors are thrown.
   template <class WorkspaceSize, class Call>
   cost time(const WorkspaceSize& workspace_size, const Call& call) {
+    return repeat(how_.repeats, workspace_size, call);
+  }
+
+  /// The same for a call that a timed one needs beforehand.
+  template <class WorkspaceSize, class Call>
+  void prepare(const WorkspaceSize& workspace_size, const Call& call) {
+    repeat(1, workspace_size, call);
+  }
+
+ private:
+  template <class WorkspaceSize, class Call>
+  cost repeat(int repeats, const WorkspaceSize& workspace_size, const Call& call) {
     ragged3d::arena_allocator no_memory(nullptr, 0);
     const std::size_t bytes = workspace_size(device_.context(no_memory));
     array<std::byte> block;
     ragged3d::arena_allocator arena(block.resize(static_cast<std::int64_t>(bytes)), bytes);
     const auto ctx = device_.context(arena);
-    const double milliseconds = median_milliseconds(how_.repeats, [&] {
+    const double milliseconds = median_milliseconds(repeats, [&] {
       call(ctx).throw_if_error();
       device_.wait();
     });
@@ -98,7 +110,6 @@ class timed_job {
     return {milliseconds, bytes};
   }
 
- private:
   settings how_;
   Device device_;
   std::vector<std::shared_ptr<void>> arrays_;

@@ -95,6 +95,55 @@ TEST_CASE("interpolate writes features of their own type, whatever that of the p
   CHECK(user.load<double>("features", "(2, 2)") == std::vector<double>{2, 20, 7, 70});
 }
 
+namespace {
+
+/// Three sites in two items, with one channel, and filters whose values are their taps plus 1.
+struct conv_shell : shell {
+  conv_shell() {
+    save("c.npy", {3, 3}, std::vector<std::int64_t>{0, 0, 0, 0, 0, -1, 0, 0, 0});
+    save("s.npy", {3}, std::vector<std::int64_t>{0, 2, 3});
+    save("f.npy", {3, 1}, std::vector<float>{1, 100, 2});
+    save("w3.npy", {1, 1, 3, 1, 1}, std::vector<float>{1, 2, 3});
+    save("w2.npy", {1, 1, 2, 1, 1}, std::vector<float>{1, 2});
+  }
+
+  void check_layers(const std::string& device) const {
+    const std::string conv = "conv --coords c.npy --splits s.npy --features f.npy --out out --device " + device;
+    REQUIRE(run(conv + " --filters w3.npy"));
+    CHECK(load<float>("features", "(3, 1)") == std::vector<float>{102, 203, 4});
+    CHECK(load<std::int32_t>("coords", "(3, 3)")[5] == -1);
+
+    REQUIRE(run(conv + " --filters w2.npy --stride 1,1,2 --padding 0,0,1"));
+    CHECK(load<float>("features", "(2, 1)") == std::vector<float>{102, 4});
+    CHECK(load<std::int64_t>("row_splits", "(3,)") == std::vector<std::int64_t>{0, 1, 2});
+
+    REQUIRE(run(conv + " --filters w2.npy --stride 2 --transposed"));
+    CHECK(load<float>("features", "(6, 1)") == std::vector<float>{1, 2, 100, 200, 2, 4});
+
+    save("fine.npy", {2, 3}, std::vector<std::int32_t>{0, 0, -1, 7, 7, 7});
+    save("fine_splits.npy", {3}, std::vector<std::int32_t>{0, 2, 2});
+    REQUIRE(
+        run(conv + " --filters w2.npy --stride 2 --transposed --out-coords fine.npy --query-splits fine_splits.npy"));
+    CHECK(load<float>("features", "(2, 1)") == std::vector<float>{200, 0});
+  }
+};
+
+}  // namespace
+
+TEST_CASE("conv is submanifold, strided or transposed") { conv_shell().check_layers("cpu"); }
+TEST_CASE("conv gives the same on CUDA", "[.][gpu]") { conv_shell().check_layers("cuda"); }
+
+TEST_CASE("conv takes 2-D sites in double, and none at all") {
+  const std::int64_t rows = GENERATE(0, 1);
+  const shell user;
+  user.save("c.npy", {rows, 2}, std::vector<std::int32_t>(2 * rows, 5));
+  user.save("f.npy", {rows, 1}, std::vector<double>(rows, 3));
+  user.save("w.npy", {1, 1, 1, 2}, std::vector<double>{1, 2});
+  REQUIRE(user.run("conv --coords c.npy --features f.npy --filters w.npy --stride 5 --out out"));
+  CHECK(user.load<double>("features", "(" + std::to_string(rows) + ", 2)") ==
+        (rows == 0 ? std::vector<double>{} : std::vector<double>{3, 6}));
+}
+
 TEST_CASE("every command writes on CUDA the files that it writes on the CPU", "[.][gpu]") {
   const shell user;
   dice random(1);
@@ -135,7 +184,11 @@ TEST_CASE("a KITTI scan is read as x, y, z, reflectance") {
 }
 
 TEST_CASE("an error is one line that names the cause, and nothing is written") {
-  const shell user;
+  const conv_shell user;
+  user.save("far.npy", {1, 3}, std::vector<std::int64_t>{0, 0, std::int64_t{1} << 31});
+  user.save("batched.npy", {1, 4}, std::vector<std::int32_t>(4));
+  user.save("w64.npy", {1, 1, 1, 1, 1}, std::vector<double>{1});
+  const std::string conv = "conv --out out --coords c.npy --features f.npy --filters w3.npy ";
   const std::string points = examples::read_bytes(user / "points.npy");
   user.write("cut.npy", points.substr(0, points.size() - 1));
   user.write("cut.bin", std::string(17, '\0'));
@@ -193,7 +246,20 @@ TEST_CASE("an error is one line that names the cause, and nothing is written") {
       {interpolate + "labels.npy", "float32 or float64, not int32"},
       {interpolate + "features.npy --out .", "would overwrite --features"},
       {"interpolate --out out --points points.npy", "--features is required"},
-      {"", "knn, radius, voxelize, fps or interpolate"}};
+      {conv, "duplicate"},
+      {conv + "--coords far.npy", "does not fit int32"},
+      {conv + "--coords batched.npy", "no batch column"},
+      {conv + "--coords xyz.npy", "int32 or int64, not float32"},
+      {conv + "--features xyz.npy", "features must have the shape (3, 1)"},
+      {conv + "--filters xyz.npy", "a size for each of the 3 axes"},
+      {conv + "--filters w64.npy", "the features' type, float32"},
+      {conv + "--filters w2.npy", "odd sizes"},
+      {conv + "--padding 1", "--padding needs --stride"},
+      {conv + "--stride 1.5", "whole number"},
+      {conv + "--stride 2,2", "each of the 3 axes"},
+      {conv + "--stride 0", "geometry.stride"},
+      {conv + "--stride 2 --splits s.npy --out-coords c.npy", "--query-splits is required"},
+      {"", "knn, radius, voxelize, fps, interpolate or conv"}};
   for (const auto& [arguments, cause] : cases) {
     INFO(arguments);
     CHECK_FALSE(user.run(arguments));

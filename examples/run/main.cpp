@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "run/command.hpp"
 #include "support/arguments.hpp"
 #include "support/cloud_files.hpp"
 #include "support/npy.hpp"
@@ -20,6 +21,7 @@ namespace {
 
 using examples::arguments;
 using examples::cloud;
+using examples::results;
 
 constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--queries Q] --k K --out DIR
        ragged3d-run radius --points P [--queries Q] --radius R [--metric l1|l2|linf] [--ignore-query-point] --out DIR
@@ -27,27 +29,16 @@ constexpr const char* usage = R"(usage: ragged3d-run knn    --points P [--querie
                            [--max-voxels N] --out DIR
        ragged3d-run fps    --points P --samples M --out DIR
        ragged3d-run interpolate --points P --features F [--queries Q] --out DIR
+       ragged3d-run conv   --coords C --features F --filters W [--stride S] [--padding P] [--dilation D]
+                           [--transposed] [--out-coords C [--query-splits S]] --out DIR
 All take [--splits S] [--device cpu|cuda] [--threads N] [--repeat N], and those with queries [--query-splits S].
 Points are .npy (float32 or float64) or KITTI .bin. Results are written as DIR/NAME.npy.
 )";
 
-struct results {
-  std::vector<std::pair<std::string, examples::npy_array>> arrays;
-  double milliseconds;
-};
-
 arguments read_arguments(int argc, char** argv, std::vector<const char*> valued,
                          const std::vector<const char*>& switches) {
-  valued.insert(valued.end(), {"points", "out", "splits", "device", "threads", "repeat"});
+  valued.insert(valued.end(), {"out", "splits", "device", "threads", "repeat"});
   return {argc - 1, argv + 1, valued, switches};
-}
-
-examples::settings settings_from(const arguments& given) {
-  examples::settings how;
-  if (given.has("device")) how.on_gpu = given.choice("device", {"cpu", "cuda"}) == 1;
-  if (given.has("threads")) how.threads = static_cast<int>(given.integer("threads", 1, 1024));
-  if (given.has("repeat")) how.repeats = static_cast<int>(given.integer("repeat", 1, 1'000'000));
-  return how;
 }
 
 /// The queries, unless they are the points with their splits.
@@ -82,23 +73,7 @@ void run_job(const arguments& given, const Job& job) {
         return examples::with_operators<T>(how, [&](auto operators) { return job(operators, how, points); });
       },
       file);
-
-  std::error_code failure;
-  std::filesystem::create_directories(out, failure);
-  if (failure) examples::reject_file(out, "cannot make the output directory: " + failure.message());
-  for (const auto& [name, array] : found.arrays) {
-    const std::filesystem::path path = out / (name + ".npy");
-    for (const char* input : {"points", "queries", "features", "splits", "query-splits"}) {
-      if (given.has(input) && std::filesystem::equivalent(path, given.text(input), failure)) {
-        examples::reject_file(path, std::string("an output would overwrite --") + input + "; choose another --out");
-      }
-    }
-  }
-  for (const auto& [name, array] : found.arrays) {
-    examples::write_npy(out / (name + ".npy"), array);
-    std::printf("%s %s %s\n", (out / (name + ".npy")).c_str(), array.shape_text().c_str(), array.type_name().c_str());
-  }
-  std::printf("median %.3f ms\n", found.milliseconds);
+  write_results(given, out, found);
 }
 
 template <class T>
@@ -218,17 +193,22 @@ void run(int argc, char** argv) {
   if (std::any_of(words.begin(), words.end(), asks_for_help)) {
     std::fputs(usage, stdout);
   } else if (!words.empty() && words[0] == "knn") {
-    run_knn(read_arguments(argc, argv, {"queries", "query-splits", "k"}, {}));
+    run_knn(read_arguments(argc, argv, {"points", "queries", "query-splits", "k"}, {}));
   } else if (!words.empty() && words[0] == "radius") {
-    run_radius(read_arguments(argc, argv, {"queries", "query-splits", "radius", "metric"}, {"ignore-query-point"}));
+    run_radius(
+        read_arguments(argc, argv, {"points", "queries", "query-splits", "radius", "metric"}, {"ignore-query-point"}));
   } else if (!words.empty() && words[0] == "voxelize") {
-    run_voxelize(read_arguments(argc, argv, {"voxel-size", "range", "max-points", "max-voxels"}, {}));
+    run_voxelize(read_arguments(argc, argv, {"points", "voxel-size", "range", "max-points", "max-voxels"}, {}));
   } else if (!words.empty() && words[0] == "fps") {
-    run_fps(read_arguments(argc, argv, {"samples"}, {}));
+    run_fps(read_arguments(argc, argv, {"points", "samples"}, {}));
   } else if (!words.empty() && words[0] == "interpolate") {
-    run_interpolate(read_arguments(argc, argv, {"features", "queries", "query-splits"}, {}));
+    run_interpolate(read_arguments(argc, argv, {"points", "features", "queries", "query-splits"}, {}));
+  } else if (!words.empty() && words[0] == "conv") {
+    examples::run_conv(read_arguments(
+        argc, argv, {"coords", "features", "filters", "stride", "padding", "dilation", "out-coords", "query-splits"},
+        {"transposed"}));
   } else {
-    throw std::runtime_error("the command must be knn, radius, voxelize, fps or interpolate; see --help");
+    throw std::runtime_error("the command must be knn, radius, voxelize, fps, interpolate or conv; see --help");
   }
 }
 
