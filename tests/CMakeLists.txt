@@ -14,8 +14,11 @@ add_library(ragged3d_operator_tests OBJECT neighbors/arguments.cpp neighbors/har
             neighbors/knn.cpp neighbors/memory.cpp neighbors/radius_search.cpp neighbors/scans.cpp
             voxels/arguments.cpp voxels/hard_inputs.cpp voxels/memory.cpp voxels/pooling.cpp voxels/scans.cpp
             voxels/voxelize.cpp sampling/farthest_point_sample.cpp sampling/interpolate.cpp sampling/mixing.cpp
-            sampling/mixing_arguments.cpp neighbors/ball_query.cpp neighbors/invert_neighbors.cpp)
+            sampling/mixing_arguments.cpp neighbors/ball_query.cpp neighbors/invert_neighbors.cpp
+            convolution/arguments.cpp convolution/conv_sites.cpp convolution/scans.cpp convolution/sparse_conv.cpp
+            support/sites.cpp)
 target_link_libraries(ragged3d_operator_tests PUBLIC ragged3d_test_support)
+target_precompile_headers(ragged3d_operator_tests PRIVATE support/calls.hpp)
 
 function(add_backend name)
   add_executable(ragged3d-tests-${name} ${ARGN})
@@ -31,7 +34,8 @@ endfunction()
 add_library(ragged3d_cpu_backend OBJECT support/cpu_backend.cpp)
 target_link_libraries(ragged3d_cpu_backend PUBLIC ragged3d_test_support)
 
-add_backend(cpu core/allocators.cpp core/executors.cpp core/status.cpp neighbors/cpu_only.cpp
+add_backend(cpu support/cpu_convolution.cpp convolution/cpu_only.cpp
+            core/allocators.cpp core/executors.cpp core/status.cpp neighbors/cpu_only.cpp
             voxels/cpu_only.cpp sampling/cpu_only.cpp interop/eigen.cpp interop/executors.cpp)
 target_link_libraries(ragged3d-tests-cpu PRIVATE ragged3d_cpu_backend Eigen3::Eigen)
 if(OpenMP_CXX_FOUND)
@@ -44,7 +48,7 @@ endif()
 set(backends cpu)
 
 if(RAGGED3D_TEST_OTHER_FLAGS)
-  add_backend(cpu-fast-math support/cpu_backend.cpp)
+  add_backend(cpu-fast-math support/cpu_backend.cpp support/cpu_convolution.cpp)
   target_compile_options(ragged3d-tests-cpu-fast-math PRIVATE -O3 -ffast-math -march=native)
   list(APPEND backends cpu-fast-math)
 endif()
@@ -63,9 +67,13 @@ endif()
 add_run(cpu.adapters cpu [adapters])
 
 if(with_cuda)
+  # These call no kernel themselves, so both CUDA back ends share them.
+  add_library(ragged3d_cuda_convolution_tests OBJECT convolution/cuda_only.cu)
+  target_link_libraries(ragged3d_cuda_convolution_tests PUBLIC ragged3d::cuda ragged3d_test_support)
+
   add_backend(cuda support/cuda_backend.cu neighbors/cuda_only.cu voxels/cuda_only.cu sampling/cuda_only.cu
-              interop/thrust.cu)
-  target_link_libraries(ragged3d-tests-cuda PRIVATE ragged3d::cuda)
+              support/cuda_convolution.cu interop/thrust.cu)
+  target_link_libraries(ragged3d-tests-cuda PRIVATE ragged3d_cuda_convolution_tests)
   target_compile_definitions(ragged3d-tests-cuda PRIVATE RAGGED3D_TEST_HALVES)
   add_run(cuda cuda)
   add_run(cuda.scans cuda [scans])
@@ -73,8 +81,8 @@ if(with_cuda)
 
   if(RAGGED3D_TEST_OTHER_FLAGS)
     # Any newer GPU compiles this PTX when it loads it, and so runs the paths that are written for sm_75.
-    add_backend(cuda-fast-math support/cuda_backend.cu)
-    target_link_libraries(ragged3d-tests-cuda-fast-math PRIVATE ragged3d::cuda)
+    add_backend(cuda-fast-math support/cuda_backend.cu support/cuda_convolution.cu)
+    target_link_libraries(ragged3d-tests-cuda-fast-math PRIVATE ragged3d_cuda_convolution_tests)
     target_compile_options(ragged3d-tests-cuda-fast-math PRIVATE --use_fast_math)
     set_target_properties(ragged3d-tests-cuda-fast-math PROPERTIES CUDA_ARCHITECTURES 75-virtual)
     add_run(cuda-fast-math cuda-fast-math ~[denormals]~[.])
@@ -95,6 +103,7 @@ if(RAGGED3D_BUILD_EXAMPLES)
   set_tests_properties(examples PROPERTIES ENVIRONMENT RAGGED3D_RUN=$<TARGET_FILE:ragged3d-run>)
   add_test(NAME demo COMMAND ragged3d-demo)
   add_test(NAME pointnet COMMAND ragged3d-pointnet)
+  add_test(NAME unet COMMAND ragged3d-unet)
   if(with_cuda)
     add_test(NAME pillars COMMAND ragged3d-pillars)
     set_tests_properties(pillars PROPERTIES SKIP_RETURN_CODE 77)

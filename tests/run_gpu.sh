@@ -39,6 +39,7 @@ wait
 # Some tests make the runtime's calls fail on purpose. Racecheck is slow, so it takes fewer random scenes.
 sanitize=(compute-sanitizer --error-exitcode 1 --report-api-errors no)
 start memcheck "${sanitize[@]}" --tool memcheck "$tests"
+start fast-math-memcheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool memcheck "$tests-fast-math" "[property]"
 start racecheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool racecheck "$tests" "[property],[kernels]"
 start run-memcheck "${sanitize[@]}" --target-processes all --tool memcheck "$bin/ragged3d-tests-examples" "[gpu]"
 for tool in memcheck racecheck; do

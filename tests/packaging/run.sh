@@ -54,15 +54,13 @@ build_consumer fetch_content -DRAGGED3D_URL="file://$work/upstream" -DWITH_CUDA=
 
 mkdir include_path
 include=-I$work/moved/include
-TIMEFORMAT="packaging: quickstart.cpp compiles in %1R s"
+TIMEFORMAT="packaging: quickstart.cpp compiles in %1U s of user and %1S s of system time"
 time "$cxx" -std=c++17 -O2 "$include" -c "$root/examples/quickstart.cpp" -o cpu.o
 "$cxx" -pthread cpu.o -o include_path/quickstart
 if [ "$with_cuda" = ON ]; then
-  nvcc -std=c++17 "$include" -c "$here/second_unit.cu" -o second.o &
-  nvcc -std=c++17 "$include" -c "$root/examples/quickstart.cu" -o cuda.o
-  wait $!
+  nvcc -std=c++17 "$include" -c "$here/second_unit.cu" -o second.o
   nvcc cpu.o second.o -o include_path/quickstart
-  nvcc cuda.o second.o -o include_path/quickstart-cuda
+  nvcc find_package/build/CMakeFiles/quickstart-cuda.dir/quickstart.cu.o second.o -o include_path/quickstart-cuda
 fi
 check_quickstarts include_path
 

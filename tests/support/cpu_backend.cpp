@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "support/backend.hpp"
+#include "support/cpu_backend.hpp"
 
 namespace testing {
 namespace {
@@ -16,14 +16,12 @@ ragged3d::simd_level wanted_simd() {
   return name == std::string("avx2") ? ragged3d::simd_level::avx2 : ragged3d::simd_level::avx512;
 }
 
+}  // namespace
+
 ragged3d::cpu_context make_context(scratch_source& scratch) {
   static ragged3d::thread_pool pool(3);
   return ragged3d::cpu_context{pool, scratch}.with_simd_limit(wanted_simd());
 }
-
-ragged3d::status finish(scratch_source& /*scratch*/, ragged3d::status result) { return result; }
-
-}  // namespace
 
 std::string why_backend_cannot_run() {
   return wanted_simd() > ragged3d::best_simd_level() ? "this processor lacks the instruction set" : "";

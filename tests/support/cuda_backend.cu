@@ -44,8 +44,6 @@ void copy_bytes(void* to, const void* from, std::size_t bytes) {
   throw_if_failed(cudaStreamSynchronize(test_stream()));
 }
 
-namespace {
-
 ragged3d::cuda_context make_context(scratch_source& scratch) { return {test_stream(), scratch, test_flags()}; }
 
 ragged3d::status finish(scratch_source& scratch, ragged3d::status result) {
@@ -53,7 +51,6 @@ ragged3d::status finish(scratch_source& scratch, ragged3d::status result) {
   return result.ok() ? flagged : result;
 }
 
-}  // namespace
 }  // namespace testing
 
 #include "support/library.inl"

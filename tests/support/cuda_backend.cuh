@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdint>
+#include <ragged3d/core/context.cuh>
 #include <vector>
 
 #include "support/backend.hpp"
@@ -15,6 +16,11 @@ using examples::throw_if_failed;
 /// The stream and the flag word of every CUDA test.
 cudaStream_t test_stream();
 std::uint32_t* test_flags();
+
+ragged3d::cuda_context make_context(scratch_source& scratch);
+
+/// Waits for the stream, and gives what kernels flagged unless `result` is an error.
+ragged3d::status finish(scratch_source& scratch, ragged3d::status result);
 
 /// Records work on the test stream once, to be replayed.
 class graph {
