@@ -85,9 +85,9 @@ class voxel_list {
     if (!on_gpu_ && is_open3ds) added.peers.push_back({"Open3D", bind(open3d_cpu_voxelize, 3), moved});
     if (!on_gpu_ && form == "subsample" && !grid.options.grid.range) {
       added.peers.push_back({"Open3D", bind(open3d_cpu_subsample, columns), moved});
+    }
 #endif
 #ifdef RAGGED3D_WITH_OPEN3D_CUDA
-    }
     if (on_gpu_ && is_open3ds) added.peers.push_back({"Open3D", bind(open3d_cuda_voxelize, 3), moved});
 #endif
   }
