@@ -39,5 +39,6 @@ std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu);
 std::vector<job> voxel_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 std::vector<job> sampling_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 std::vector<job> pointnet_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
+std::vector<job> convolution_jobs(cloud_library& clouds, bool on_gpu, const std::string& python);
 
 }  // namespace benchmark

@@ -35,12 +35,13 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
     return name.find(given.text(option)) != std::string::npos;
   };
   std::printf("\n%s\n", how.on_gpu ? "CUDA" : ("CPU, " + std::to_string(how.threads) + " threads").c_str());
-  std::printf("%-36s %10s %14s   %s\n", "job", "ms", "scratch bytes", "peers: ms (times ours)");
+  std::printf("%-44s %10s %14s   %s\n", "job", "ms", "scratch bytes", "peers: ms (times ours)");
   std::map<std::string, double> times;
   bool all_agree = true;
   std::vector<benchmark::job> jobs = benchmark::search_jobs(clouds, how.on_gpu);
   const std::string python = given.has("python") ? given.text("python") : "";
-  for (const auto family : {benchmark::voxel_jobs, benchmark::sampling_jobs, benchmark::pointnet_jobs}) {
+  for (const auto family :
+       {benchmark::voxel_jobs, benchmark::sampling_jobs, benchmark::pointnet_jobs, benchmark::convolution_jobs}) {
     for (benchmark::job& job : family(clouds, how.on_gpu, python)) jobs.push_back(std::move(job));
   }
   for (benchmark::job& job : jobs) {
@@ -49,7 +50,7 @@ bool run_jobs(const examples::arguments& given, benchmark::cloud_library& clouds
     how.fetches_results = !job.peers.empty();
     const benchmark::measurement ours = job.run(how);
     const double time = times[job.name] = ours.spent.milliseconds;
-    std::printf("%-36s %10.4f %14zu", job.name.c_str(), time, ours.spent.scratch_bytes);
+    std::printf("%-44s %10.4f %14zu", job.name.c_str(), time, ours.spent.scratch_bytes);
     if (ours.moved_bytes != 0) std::printf("   %.0f GB/s", static_cast<double>(ours.moved_bytes) / time / 1e6);
     for (const benchmark::contender& peer : job.peers) {
       const benchmark::measurement theirs = peer.run(how);
