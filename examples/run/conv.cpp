@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 #include "run/command.hpp"
 #include "support/cloud_files.hpp"
@@ -32,6 +33,15 @@ cloud<std::int32_t> read_sites(const arguments& given, const std::string& coords
   return sites;
 }
 
+/// Sets the padding that a submanifold layer has.
+void centre(ragged3d::conv_geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (geometry.kernel.at[axis] % 2 == 0) throw std::runtime_error("without --stride, filters need odd sizes");
+    const std::int64_t half_span = std::int64_t{geometry.kernel.at[axis] / 2} * geometry.dilation.at[axis];
+    geometry.padding.at[axis] = static_cast<std::int32_t>(std::clamp<std::int64_t>(half_span, 0, INT32_MAX));
+  }
+}
+
 conv_layer layer_from(const arguments& given, const npy_array& filters) {
   conv_layer layer{
       read_sites(given, "coords", "splits"), std::nullopt, {1}, !given.has("stride"), given.has("transposed")};
@@ -46,16 +56,15 @@ conv_layer layer_from(const arguments& given, const npy_array& filters) {
   layer.geometry.stride = per_axis_from(given, "stride", dims, 1);
   layer.geometry.padding = per_axis_from(given, "padding", dims, 0);
   layer.geometry.dilation = per_axis_from(given, "dilation", dims, 1);
-  for (const char* name : {"padding", "out-coords"}) {
-    if (given.has(name) && layer.is_submanifold) {
-      throw std::runtime_error(std::string("--") + name + " needs --stride, without which the layer is submanifold");
-    }
+  if (given.has("padding") && layer.is_submanifold) {
+    throw std::runtime_error("--padding needs --stride, without which the kernel is centred");
   }
   if (given.has("out-coords")) {
     if (layer.sites.splits.size() > 2 && !given.has("query-splits")) {
       throw std::runtime_error("--query-splits is required with --out-coords when --splits has several items");
     }
     layer.result_sites = read_sites(given, "out-coords", "query-splits");
+    if (std::exchange(layer.is_submanifold, false)) centre(layer.geometry);
   } else if (given.has("query-splits")) {
     throw std::runtime_error("--query-splits needs --out-coords");
   }

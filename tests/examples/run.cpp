@@ -133,6 +133,17 @@ struct conv_shell : shell {
 TEST_CASE("conv is submanifold, strided or transposed") { conv_shell().check_layers("cpu"); }
 TEST_CASE("conv gives the same on CUDA", "[.][gpu]") { conv_shell().check_layers("cuda"); }
 
+TEST_CASE("without a stride, conv centres its kernel on other sites too") {
+  const conv_shell user;
+  user.save("beside.npy", {1, 3}, std::vector<std::int32_t>{0, 0, 1});
+  user.save("s1.npy", {3}, std::vector<std::int32_t>{0, 1, 1});
+  const std::string conv =
+      "conv --coords c.npy --splits s.npy --features f.npy --out out --out-coords beside.npy --query-splits s1.npy";
+  REQUIRE(user.run(conv + " --filters w3.npy --transposed"));
+  CHECK(user.load<float>("features", "(1, 1)") == std::vector<float>{3});
+  CHECK_FALSE(user.run(conv + " --filters w2.npy"));
+}
+
 TEST_CASE("conv takes 2-D sites in double, and none at all") {
   const std::int64_t rows = GENERATE(0, 1);
   const shell user;

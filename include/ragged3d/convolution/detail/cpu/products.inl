@@ -98,8 +98,9 @@ void add_panel_products(const cpu::pair_batch<T, T>& batch, const T* panel, std:
 #pragma GCC unroll 8
       for (std::uint32_t row = 0; row < rows; ++row) {
         const std::size_t own = std::size_t{pair} + row;
-        if (row < count)
+        if (row < count) {
           tile.add_row(row, batch.weights[own], batch.addends[own] + first, batch.targets[own] + first, columns);
+        }
       }
     };
     // Most tiles are whole, and need no test for each row.
