@@ -7,6 +7,7 @@
 
 #include "ragged3d/convolution/geometry.hpp"
 #include "ragged3d/core/detail/arithmetic.hpp"
+#include "ragged3d/core/detail/batch.hpp"
 #include "ragged3d/core/detail/validation.hpp"
 
 namespace ragged3d::detail {
