@@ -33,13 +33,11 @@ cloud<std::int32_t> read_sites(const arguments& given, const std::string& coords
   return sites;
 }
 
-/// Sets the padding that a submanifold layer has.
-void centre(ragged3d::conv_geometry& geometry) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (geometry.kernel.at[axis] % 2 == 0) throw std::runtime_error("without --stride, filters need odd sizes");
-    const std::int64_t half_span = std::int64_t{geometry.kernel.at[axis] / 2} * geometry.dilation.at[axis];
-    geometry.padding.at[axis] = static_cast<std::int32_t>(std::clamp<std::int64_t>(half_span, 0, INT32_MAX));
+ragged3d::conv_geometry centred(const ragged3d::conv_geometry& geometry) {
+  for (const std::int32_t size : geometry.kernel.at) {
+    if (size % 2 == 0) throw std::runtime_error("without --stride, filters need odd sizes");
   }
+  return ragged3d::submanifold_geometry{geometry.kernel, geometry.dilation}.centred();
 }
 
 conv_layer layer_from(const arguments& given, const npy_array& filters) {
@@ -64,7 +62,7 @@ conv_layer layer_from(const arguments& given, const npy_array& filters) {
       throw std::runtime_error("--query-splits is required with --out-coords when --splits has several items");
     }
     layer.result_sites = read_sites(given, "out-coords", "query-splits");
-    if (std::exchange(layer.is_submanifold, false)) centre(layer.geometry);
+    if (std::exchange(layer.is_submanifold, false)) layer.geometry = centred(layer.geometry);
   } else if (given.has("query-splits")) {
     throw std::runtime_error("--query-splits needs --out-coords");
   }

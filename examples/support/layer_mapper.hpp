@@ -25,7 +25,7 @@ class layer_mapper {
       job.prepare([&](const auto& ctx) { return sites_workspace_size(ctx); },
                   [&](const auto& ctx) { return make_sites(ctx); });
     }
-    job.prepare([&](const auto& ctx) { return workspace_size(ctx); }, [&](const auto& ctx) { return build(ctx); });
+    job.prepare([&](const auto& ctx) { return workspace_size(ctx); }, [&](const auto& ctx) { return build_map(ctx); });
   }
 
   [[nodiscard]] std::int64_t result_rows() const { return result_.rows; }
@@ -41,10 +41,7 @@ class layer_mapper {
   template <class Context>
   ragged3d::status build(const Context& ctx) {
     if (makes_sites()) make_sites(ctx).throw_if_error();
-    return with_map_arguments([&](const auto&... which) {
-      const std::size_t bytes = kernel_map_size(ctx, which...);
-      return build_kernel_map(ctx, which..., block_.resize(static_cast<std::int64_t>(bytes)), bytes, map_);
-    });
+    return build_map(ctx);
   }
 
   cloud<std::int32_t> fetch_result_sites() {
@@ -73,6 +70,14 @@ class layer_mapper {
     const auto grid = ragged3d::conv_grid::unbounded();
     return layer_.is_transposed ? conv_transpose_sites(ctx, given_, layer_.geometry, grid, made)
                                 : conv_sites(ctx, given_, layer_.geometry, grid, made);
+  }
+
+  template <class Context>
+  ragged3d::status build_map(const Context& ctx) {
+    return with_map_arguments([&](const auto&... which) {
+      const std::size_t bytes = kernel_map_size(ctx, which...);
+      return build_kernel_map(ctx, which..., block_.resize(static_cast<std::int64_t>(bytes)), bytes, map_);
+    });
   }
 
   /// A transposed layer's features are on the outputs of its map.

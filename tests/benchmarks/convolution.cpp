@@ -1,5 +1,6 @@
 // The jobs of sparse convolution, on the voxels of the clouds in the order of their first points.
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -58,6 +59,12 @@ tap_edges edges_of(const sites& voxels) {
   return edges;
 }
 
+/// The same edges, all in the first row.
+tap_edges in_one_row(tap_edges edges) {
+  std::fill(edges.splits.begin() + 1, edges.splits.end(), edges.size());
+  return edges;
+}
+
 /// Sites and edges by the cloud's name, each made when it is first asked for.
 class site_library {
  public:
@@ -71,7 +78,8 @@ class site_library {
   }
 
   const tap_edges& edges(const std::string& name) {
-    if (edges_.count(name) == 0) edges_[name] = edges_of(voxels(name));
+    if (edges_.count(name) == 0)
+      edges_[name] = name == "sweep_in_one_row" ? in_one_row(edges("sweep")) : edges_of(voxels(name));
     return edges_[name];
   }
 
@@ -172,6 +180,7 @@ std::vector<job> convolution_jobs(cloud_library& clouds, bool on_gpu, const std:
     for (const int channels : {16, 96}) list.add_on_edges("room", {step, conv_type::float32, channels});
     list.add_on_edges("depth", {step, conv_type::float32, 5, 40});
   }
+  list.add_on_edges("sweep_in_one_row", {conv_step::transposed, conv_type::float32, 64});
   if (on_gpu) add_tuned_gpu_jobs(list);
 
   const conv_type type = on_gpu ? conv_type::fp16 : conv_type::float32;

@@ -16,6 +16,14 @@ namespace {
 constexpr double half_tolerance = 1e-3;
 constexpr double tf32_tolerance = 2e-3;
 
+/// The 27 cells round the origin.
+site_batch cube() {
+  site_batch cells(1);
+  reference::for_each_offset({3, 1, 1},
+                             [&](std::int64_t /*tap*/, const reference::cell& at) { cells[0].push_back(at); });
+  return cells;
+}
+
 }  // namespace
 
 TEST_CASE("layers on random maps work in half precision and tf32", "[property]") {
@@ -82,10 +90,7 @@ TEST_CASE("the size query for a float gradient covers half-precision features") 
 }
 
 TEST_CASE("27 x 256 products of 1 in fp16 sum to 6,912") {
-  site_batch cube(1);
-  reference::for_each_offset({3, 1, 1},
-                             [&](std::int64_t /*tap*/, const reference::cell& at) { cube[0].push_back(at); });
-  const site_map centre(cube, {{{0, 0, 0}}}, {3, 1, 1});
+  const site_map centre(cube(), {{{0, 0, 0}}}, {3, 1, 1});
   const std::int64_t columns = GENERATE(1, 128);
   const buffer<__half> ones(std::vector<__half>(27 * 256 * columns, __float2half(1)), aligned_guard);
   const buffer<__half> out(columns);
@@ -93,6 +98,18 @@ TEST_CASE("27 x 256 products of 1 in fp16 sum to 6,912") {
   REQUIRE_OK(conv_library<kernel_map, __half>{scratch, centre.held.map}.forward(
       {ones.data(), 27, 256}, {ones.data(), {3, 3, 3}, 256, columns}, {out.data(), 1, columns}));
   CHECK(converted<float>(out.read()) == std::vector<float>(columns, 6912));
+}
+
+TEST_CASE("half precision keeps its accuracy over 1.7 million equal terms") {
+  constexpr std::int64_t depth = 65'536;
+  const site_map centre(cube(), {{{0, 0, 0}}}, {3, 1, 1});
+  const __half value = __float2half(0.1F);
+  const buffer<__half> values(std::vector<__half>(27 * depth, value), aligned_guard);
+  const buffer<__half> out(1);
+  checked_scratch scratch;
+  REQUIRE_OK(conv_library<kernel_map, __half>{scratch, centre.held.map}.forward(
+      {values.data(), 27, depth}, {values.data(), {3, 3, 3}, depth, 1}, {out.data(), 1, 1}));
+  CHECK(relative_error(out.read(), {27.0 * depth * __half2float(value) * __half2float(value)}) < half_tolerance);
 }
 
 TEST_CASE("a map of duplicates is flagged, and layers on it stay within their memory") {

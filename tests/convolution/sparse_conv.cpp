@@ -68,7 +68,7 @@ TEST_CASE("wide layers keep float accuracy, also where every term has one sign",
   const site_batch block{random_sites(random, 200, 0, 4)};
   const site_map full(block, {3, 1, 1});
   const std::int64_t rows = full.held.map.inputs();
-  check_layer<float>(random, full.held.map, false, full.terms, layer_on(full.held.map, 200, 130));
+  check_layer<float>(random, full.held.map, false, full.terms, layer_on(full.held.map, 300, 130));
 
   constexpr std::int64_t depth = 512;
   std::vector<float> in = random_values<float>(random, rows * depth);
@@ -100,6 +100,60 @@ TEST_CASE("a filter gradient keeps float accuracy over a million equal terms, al
   layer.options.max_scratch_bytes = layer.backward_workspace_size({nullptr, {1}, 1, 1});
   REQUIRE_OK(layer.filters_backward({ones.data(), rows, 1}, {gradient.data(), rows, 1}, {out.data(), {1}, 1, 1}));
   CHECK(relative_error(out.read(), {1.0}) < 1e-5);
+}
+
+TEST_CASE("a million equal terms keep float accuracy in one row, and from one input") {
+  constexpr std::int32_t count = 1'000'000;
+  constexpr float term = 1e-6F;
+  edge_arrays<float> edges{
+      2, {0, 1, count + 1}, std::vector<std::int32_t>(count + 1), std::vector<std::int32_t>(count + 1)};
+  edges.indices[0] = 1;
+  edges.normalize = GENERATE(false, true);
+  const held_edges<float> held(edges);
+  const buffer<float> values(std::vector<float>{term, term});
+  const buffer<float> one(std::vector<float>{1});
+  const buffer<float> out(2);
+  checked_scratch scratch;
+  const conv_library<ragged3d::conv_edges<float>, float> layer{scratch, held.plain()};
+  const double sum = edges.normalize ? term : 1;
+  REQUIRE_OK(layer.forward({values.data(), 2, 1}, {one.data(), {1}, 1, 1}, {out.data(), 2, 1}));
+  CHECK(relative_error(out.read(), {term, sum}) < 1e-5);
+  REQUIRE_OK(layer.backward({values.data(), 2, 1}, {one.data(), {1}, 1, 1}, {out.data(), 2, 1}));
+  CHECK(relative_error(out.read(), {sum, term}) < 1e-5);
+}
+
+TEST_CASE("equal terms keep float accuracy over the most taps, and over the most channels") {
+  const auto [taps, depth] = GENERATE(std::pair{32'768, 1}, std::pair{3, 65'536}, std::pair{200, 700});
+  cloud<std::int32_t> line{std::vector<std::int32_t>(taps), 1, 1, {}};
+  std::iota(line.values.begin(), line.values.end(), 0);
+  const resident<std::int32_t> origin(cloud<std::int32_t>{{0}, 1, 1, {}});
+  const held_map built({resident<std::int32_t>(line).view, origin.view, {taps}});
+  const buffer<float> features(std::vector<float>(taps * depth, 0.1F));
+  const buffer<float> filters(std::vector<float>(taps * depth, 1));
+  const buffer<float> out(1);
+  checked_scratch scratch;
+  REQUIRE_OK(conv_library<kernel_map, float>{scratch, built.map}.forward(
+      {features.data(), taps, depth}, {filters.data(), {taps}, depth, 1}, {out.data(), 1, 1}));
+  CHECK(relative_error(out.read(), {0.1 * taps * depth}) < 1e-5);
+}
+
+TEST_CASE("long rows of any length work among short ones", "[kernels]") {
+  dice random(GENERATE(8, 9, 10));
+  edge_arrays<float> edges{5, {0}, {}, {}};
+  for (const std::int64_t length : {3, 127, 128, 129, 255, 256, 0, 257, 383, 384, 1, 513, 5000, 2, 700}) {
+    for (std::int64_t i = 0; i < length; ++i) {
+      edges.indices.push_back(length == 700 && random.one_in(5) ? -1 : static_cast<std::int32_t>(random.below(5)));
+      edges.taps.push_back(static_cast<std::int32_t>(random.below(27)));
+      edges.importance.push_back(static_cast<float>(0.25 + random.unit()));
+    }
+    edges.splits.push_back(static_cast<std::int64_t>(edges.indices.size()));
+  }
+  edges.normalize = random.one_in(2);
+  layer_case shape{{27}, edges.inputs, edges.outputs(), 0, 0};
+  vary_layer(random, shape, 67);
+  const held_edges<float> held(edges);
+  check_layer<float>(random, held.plain(), false, edges.terms(false), shape,
+                     random_cap<float>(random, held.plain(), shape));
 }
 
 TEST_CASE("maps of many rows and items work both ways", "[kernels]") {

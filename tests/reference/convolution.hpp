@@ -117,13 +117,15 @@ inline layer_results layer(const std::vector<term>& terms, std::int64_t depth, s
   for (const term& each : terms) {
     for (std::int64_t i = 0; i < depth; ++i) {
       const double x = in[each.input * depth + i];
+      double for_input = 0;
       for (std::int64_t j = 0; j < columns; ++j) {
         const std::int64_t element = (each.tap * depth + i) * columns + j;
         const double gradient = grad_out[each.output * columns + j];
         all.out[each.output * columns + j] += each.weight * x * filters[element];
-        all.grad_in[each.input * depth + i] += each.weight * gradient * filters[element];
+        for_input += each.weight * gradient * filters[element];
         all.grad_filters[element] += each.weight * x * gradient;
       }
+      all.grad_in[each.input * depth + i] += for_input;
     }
   }
   return all;

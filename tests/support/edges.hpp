@@ -96,7 +96,7 @@ edge_arrays<W> random_edges(dice& random, std::int64_t taps) {
   edge_arrays<W> edges{random.pick({1, 20, 700}), {0}, {}, {}};
   const std::int64_t outputs = random.pick({0, 1, 33, 600});
   for (std::int64_t i = 0; i < outputs; ++i) {
-    for (std::int64_t left = random.one_in(100) ? 150 : random.below(6); left > 0; --left) {
+    for (std::int64_t left = random.one_in(100) ? random.pick({150, 150, 400}) : random.below(6); left > 0; --left) {
       const bool is_missing = random.one_in(10);
       edges.indices.push_back(is_missing ? -1 : static_cast<std::int32_t>(random.below(edges.inputs)));
       edges.taps.push_back(is_missing ? -1 : static_cast<std::int32_t>(random.below(taps)));

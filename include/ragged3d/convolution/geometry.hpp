@@ -3,6 +3,7 @@
 // Where a convolution's kernel lies on the grid. Axes are in the order of the coordinates' columns, and those that the
 // coordinates lack are ignored.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -33,6 +34,16 @@ struct conv_geometry {
 struct submanifold_geometry {
   per_axis kernel = 3;
   per_axis dilation = 1;
+
+  /// The same kernel, for a map between two sets of sites.
+  [[nodiscard]] constexpr conv_geometry centred() const {
+    conv_geometry made{kernel, 1, 0, dilation};
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::int64_t half_span = std::int64_t{kernel.at[axis] / 2} * dilation.at[axis];
+      made.padding.at[axis] = static_cast<std::int32_t>(std::clamp<std::int64_t>(half_span, 0, INT32_MAX));
+    }
+    return made;
+  }
 };
 
 /// The grid of a convolution's inputs, which are the results of its transpose. It has no default, since the two kinds

@@ -72,12 +72,7 @@ inline status check_shape(const map_job& job) {
 }
 
 inline map_job submanifold_job(const coords_view& sites, const submanifold_geometry& geometry) {
-  map_job job{sites, sites, {geometry.kernel, 1, 0, geometry.dilation}, true};
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::int64_t half_span = std::int64_t{geometry.kernel.at[axis] / 2} * geometry.dilation.at[axis];
-    job.geometry.padding.at[axis] = static_cast<std::int32_t>(lesser(half_span, max_extent));
-  }
-  return job;
+  return {sites, sites, geometry.centred(), true};
 }
 
 template <class Context>
@@ -88,9 +83,13 @@ auto map_layout(const map_job& job) {
 }
 
 template <class Context>
+std::size_t map_size(const map_shape& shape) {
+  return bytes_of([&](carver& memory) { carve_both_ways<typename map_backend<Context>::table>(memory, shape); });
+}
+
+template <class Context>
 std::size_t map_size(const map_job& job) {
-  if (!check_shape(job).ok()) return 0;
-  return bytes_of([&](carver& memory) { carve_both_ways<typename map_backend<Context>::table>(memory, job.shape()); });
+  return check_shape(job).ok() ? map_size<Context>(job.shape()) : 0;
 }
 
 template <class Context>
@@ -104,7 +103,7 @@ status build_map(const Context& ctx, const map_job& job, void* block, std::size_
   RAGGED3D_TRY(check_shape(job));
   RAGGED3D_TRY(check_points<Context>(job.inputs, "inputs"));
   if (!job.is_submanifold) RAGGED3D_TRY(check_points<Context>(job.outputs, "outputs"));
-  RAGGED3D_TRY(require(bytes >= map_size<Context>(job), "block", "it is smaller than kernel_map_size()"));
+  RAGGED3D_TRY(require(bytes >= map_size<Context>(job.shape()), "block", "it is smaller than kernel_map_size()"));
   RAGGED3D_TRY(check_memory<Context>(block, 1, "block"));
   const kernel_map built = map_access::make(job.shape(), block, Context::space);
   RAGGED3D_TRY(with_scratch(ctx.allocator(), map_layout<Context>(job), [&](const auto& scratch) {
@@ -121,7 +120,7 @@ status build_map(const Context& ctx, const map_job& job, void* block, std::size_
 template <class Context>
 std::size_t kernel_map_size(const Context& /*ctx*/, const coords_view& inputs, const coords_view& outputs,
                             const conv_geometry& geometry) {
-  return detail::map_size<Context>({inputs, outputs, geometry, false});
+  return detail::map_size<Context>(detail::map_job{inputs, outputs, geometry, false});
 }
 
 template <class Context>

@@ -53,12 +53,14 @@ class tap_array_view {
     static_assert(sizeof(Tap) > 1 || std::is_unsigned_v<Tap>, "taps of one byte must be unsigned");
   }
 
-  /// A negative tap reads as one that is above any limit.
-  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint64_t load(std::uint32_t offset) const {
-    if (bytes_ == 1) return static_cast<const std::uint8_t*>(data)[offset];
-    if (bytes_ == 2) return static_cast<const std::uint16_t*>(data)[offset];
-    if (bytes_ == 4) return static_cast<const std::uint32_t*>(data)[offset];
-    return static_cast<const std::uint64_t*>(data)[offset];
+  /// Calls work(the array, as one of unsigned integers). A negative tap is then above any limit.
+  RAGGED3D_CALLS_EITHER_SIDE
+  template <class Work>
+  RAGGED3D_HOST_DEVICE auto visit(const Work& work) const {
+    if (bytes_ == 1) return work(static_cast<const std::uint8_t*>(data));
+    if (bytes_ == 2) return work(static_cast<const std::uint16_t*>(data));
+    if (bytes_ == 4) return work(static_cast<const std::uint32_t*>(data));
+    return work(static_cast<const std::uint64_t*>(data));
   }
 
   const void* data = nullptr;

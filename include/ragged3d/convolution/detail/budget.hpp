@@ -8,7 +8,6 @@
 
 #include "ragged3d/convolution/detail/jobs.hpp"
 #include "ragged3d/convolution/detail/routes.hpp"
-#include "ragged3d/core/detail/each.hpp"
 
 namespace ragged3d::detail {
 
@@ -26,10 +25,10 @@ map_route first_piece(const map_route& route, const conv_options& /*options*/, c
 template <class W, class LayoutOf>
 edge_route<W> first_piece(edge_route<W> route, const conv_options& options, const LayoutOf& layout_of) {
   if (fits(layout_of(route), options)) return route;
-  // Each piece costs a pass over all the rows, so it must not be much shorter than they.
+  // Each piece costs a pass over all the rows, so it must not be much shorter than they. Each also rounds the result.
   const std::uint32_t whole = route.rule.piece.end;
-  const auto shortest =
-      static_cast<std::uint32_t>(lesser<std::int64_t>(greater(route.sources(), route.targets()) / 4 + 256, whole));
+  const auto shortest = static_cast<std::uint32_t>(lesser<std::int64_t>(
+      greater<std::int64_t>(greater(route.sources(), route.targets()) / 4, whole / longest_sum) + 256, whole));
   const std::uint32_t more = last_that(whole - shortest + 1, [&](std::uint32_t tried) {
     route.rule.piece.end = shortest + tried;
     return fits(layout_of(route), options);
@@ -40,21 +39,18 @@ edge_route<W> first_piece(edge_route<W> route, const conv_options& options, cons
 
 /// Calls run(a piece of the route, whether it is the first, whether it is the last) for each in turn.
 template <class Context, class Run>
-status for_each_piece(const Context& /*ctx*/, const map_route& route, const Run& run) {
+status for_each_piece(const map_route& route, const Run& run) {
   return run(route, true, true);
 }
 
 template <class Context, class W, class Run>
-status for_each_piece(const Context& ctx, edge_route<W> route, const Run& run) {
+status for_each_piece(edge_route<W> route, const Run& run) {
   range& piece = route.rule.piece;
   const std::uint32_t length = piece.size();
   const std::uint32_t whole = route.rule.lists.rows.size;
   if constexpr (Context::space == memory_space::host) {
     // The CPU refuses bad data before it writes anything.
-    const auto ignore = [](auto... /*of_edge*/) {};
-    edge_reader<W, decltype(ignore)> checker{route.rule, ignore};
-    checker.rule.piece.end = whole;
-    if (length < whole) RAGGED3D_TRY(each_backend<Context>::run(ctx, checker.count(), checker));
+    if (length < whole) RAGGED3D_TRY(check_edges(route.rule));
   }
   for (; piece.end < whole; piece = {piece.end, lesser(piece.end + length, whole)}) {
     RAGGED3D_TRY(run(route, piece.begin == 0, false));
@@ -78,7 +74,7 @@ struct budgeted {
               "it is below the least that the call needs, which the size query gives"};
     }
     return with_scratch(ctx.allocator(), layout, [&](const auto& scratch) {
-      return for_each_piece(ctx, route, [&](const auto&... piece) { return work(piece..., scratch); });
+      return for_each_piece<Context>(route, [&](const auto&... piece) { return work(piece..., scratch); });
     });
   }
 };

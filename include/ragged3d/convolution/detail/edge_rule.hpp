@@ -28,84 +28,74 @@ struct edge_rule {
            input_sums != nullptr || input_splits != nullptr;
   }
 
-  /// Calls visit(position, input, tap) for each edge of the piece in `positions`. It leaves out those that are bad, and
-  /// reports them.
-  RAGGED3D_CALLS_EITHER_SIDE
-  template <class Visit>
-  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::uint32_t for_each_edge(range positions, const Visit& visit) const {
-    return read_edges({greater(positions.begin, piece.begin), lesser(positions.end, piece.end)}, visit);
+  /// A tap that 16 bits cannot hold becomes one that is above any limit.
+  template <class Number>
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE static std::uint16_t tap_of(Number number) {
+    return static_cast<std::uint16_t>(lesser<std::uint64_t>(number, UINT16_MAX));
   }
 
-  /// The same for the edges of one output, with visit(position, input, tap, weight).
-  RAGGED3D_CALLS_EITHER_SIDE
-  template <class Visit>
-  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::uint32_t for_each_weighted_edge(std::uint32_t output, range positions,
-                                                                            const Visit& visit) const {
-    if (positions.end <= piece.begin || positions.begin >= piece.end) return no_fault;
-    // In double, so that a long row's sum is as good as a short one's.
-    double row_sum = 0;
-    if (divides_by_rows) {
-      read_edges(positions, [&](std::uint32_t position, std::uint32_t /*input*/, std::uint32_t /*tap*/) {
-        row_sum += or_one(importance, position);
-      });
+  /// What an entry of the list is. One that is bad is no edge, and adds to `faults`.
+  struct entry {
+    std::uint32_t input;
+    std::uint32_t tap;
+    bool is_edge;
+  };
+
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE entry entry_of(std::int32_t index, std::uint32_t tap,
+                                                      std::uint32_t& faults) const {
+    const auto input = static_cast<std::uint32_t>(index);
+    const bool is_edge = input < lists.rows.limit && tap < taps;
+    if (!is_edge && index != no_index) faults |= input < lists.rows.limit ? bad_tap : bad_neighbor;
+    return {input, tap, is_edge};
+  }
+
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE entry entry_at(std::uint32_t position, std::uint32_t& faults) const {
+    return entry_of(lists.rows.data.load_int32(position),
+                    tap_numbers.visit([&](const auto* numbers) { return tap_of(numbers[position]); }), faults);
+  }
+
+  /// Of the edges at every `stride`-th position, in or out of the piece. It is a double, so that a long row's sum is as
+  /// good as a short one's.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE double importance_sum(range positions, std::uint32_t stride = 1) const {
+    double sum = 0;
+    for (std::uint32_t position = positions.begin; position < positions.end; position += stride) {
+      const W own = or_one(importance, position);
+      sum += lists.rows.data.load_int32(position) != no_index ? own : 0;
     }
-    std::uint32_t faults = no_fault;
-    const auto weigh = [&](std::uint32_t position, std::uint32_t input, std::uint32_t tap) {
-      auto divisor = static_cast<W>(row_sum);
-      if (input_sums != nullptr) {
-        divisor = input_sums[input];
-      } else if (input_splits != nullptr) {
-        if (input_splits[input + 1] < input_splits[input]) faults = bad_input_lists;
-        divisor = static_cast<W>(static_cast<std::uint64_t>(input_splits[input + 1]) - input_splits[input]);
-      }
-      const W share = divisor == 0 ? or_one(importance, position) : divide(or_one(importance, position), divisor);
-      visit(position, input, tap, share * or_one(input_importance, input) * or_one(output_importance, output));
-    };
-    const std::uint32_t of_edges = for_each_edge(positions, weigh);
-    return faults | of_edges;
+    return sum;
+  }
+
+  /// `row_sum` is the importance sum of the output's row if the rule divides by rows, and otherwise 0.
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE W weight_of(std::uint32_t output, std::uint32_t position, std::uint32_t input,
+                                                   W row_sum, std::uint32_t& faults) const {
+    W divisor = row_sum;
+    if (input_sums != nullptr) {
+      divisor = input_sums[input];
+    } else if (input_splits != nullptr) {
+      if (input_splits[input + 1] < input_splits[input]) faults |= bad_input_lists;
+      divisor = static_cast<W>(static_cast<std::uint64_t>(input_splits[input + 1]) - input_splits[input]);
+    }
+    const W share = divisor == 0 ? or_one(importance, position) : divide(or_one(importance, position), divisor);
+    return share * or_one(input_importance, input) * or_one(output_importance, output);
   }
 
  private:
-  RAGGED3D_CALLS_EITHER_SIDE
-  template <class Visit>
-  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::uint32_t read_edges(range positions, const Visit& visit) const {
-    bool inputs_are_valid = true;
-    std::uint32_t faults = no_fault;
-    for (std::uint32_t position = positions.begin; position < positions.end; ++position) {
-      const std::int32_t input = lists.rows.at(position, inputs_are_valid);
-      if (input == no_index) continue;
-      const std::uint64_t tap = tap_numbers.load(position);
-      if (tap < taps) {
-        visit(position, static_cast<std::uint32_t>(input), static_cast<std::uint32_t>(tap));
-      } else {
-        faults = bad_tap;
-      }
-    }
-    return inputs_are_valid ? faults : faults | bad_neighbor;
-  }
-
   RAGGED3D_HOST_DEVICE RAGGED3D_INLINE static W or_one(const W* values, std::uint32_t i) {
     return values != nullptr ? values[i] : W{1};
   }
 };
 
-/// The work that checks each output's splits and edges, and calls visit(output, position, input, tap, weight).
-template <class W, class Visit>
-struct edge_reader {
-  edge_rule<W> rule;
-  Visit visit;
-
-  /// A list without outputs still has a split.
-  [[nodiscard]] std::uint32_t count() const { return greater(rule.lists.count(), 1U); }
-
-  RAGGED3D_CALLS_EITHER_SIDE
-  RAGGED3D_HOST_DEVICE fault operator()(std::uint32_t output) const {
-    bool splits_are_valid = true;
-    const range positions = rule.lists.positions(output, splits_are_valid);
-    const std::uint32_t faults =
-        rule.for_each_weighted_edge(output, positions, [&](auto... of_edge) { visit(output, of_edge...); });
-    return static_cast<fault>(splits_are_valid ? faults : faults | bad_neighbor_splits);
+/// On the host: whether the whole list is valid, in or out of the piece.
+template <class W>
+status check_edges(const edge_rule<W>& rule) {
+  const segment_lists& lists = rule.lists;
+  if (!is_valid(lists.splits, lists.rows.size)) return status_of_faults(bad_neighbor_splits);
+  std::uint32_t faults = no_fault;
+  for (std::uint32_t i = 0, end = item_start(lists.splits, lists.rows.size, lists.count()); i < end; ++i) {
+    const auto entry = rule.entry_at(i, faults);
+    if (entry.is_edge) rule.weight_of(0, i, entry.input, 0, faults);
   }
-};
+  return status_of_faults(faults);
+}
 
 }  // namespace ragged3d::detail

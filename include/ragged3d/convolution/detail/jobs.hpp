@@ -10,6 +10,10 @@
 
 namespace ragged3d::detail {
 
+/// The additions after which a sum of floats moves on to a second level. Where all the terms have one sign, a single
+/// sum would lose 1e-5 after a thousand.
+inline constexpr std::uint32_t longest_sum = 128;
+
 /// A (depth, columns) matrix for each tap.
 struct filter_sizes {
   std::uint32_t taps;
@@ -18,6 +22,12 @@ struct filter_sizes {
 
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::int64_t elements() const { return std::int64_t{taps} * depth * columns; }
   [[nodiscard]] filter_sizes transposed() const { return {taps, columns, depth}; }
+
+  /// Which of the caller's matrices belongs to a tap of a route's table, and the other way round.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::uint32_t stored_tap(std::uint32_t tap,
+                                                                              bool mirrors_taps) const {
+    return mirrors_taps ? taps - 1 - tap : tap;
+  }
 };
 
 /// The caller's filters, as a route's table needs them.
@@ -32,7 +42,7 @@ struct filter_matrices {
   [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE F at(std::uint32_t tap, std::uint32_t row,
                                                           std::uint32_t column) const {
     if (row >= sizes.depth || column >= sizes.columns) return F{};
-    const std::int64_t stored = mirrors_taps ? sizes.taps - 1 - tap : tap;
+    const std::int64_t stored = sizes.stored_tap(tap, mirrors_taps);
     return are_transposed ? data[(stored * sizes.columns + column) * sizes.depth + row]
                           : data[(stored * sizes.depth + row) * sizes.columns + column];
   }

@@ -46,9 +46,9 @@ struct map_job {
   bool is_submanifold;
 
   [[nodiscard]] map_shape shape() const {
-    const reach rule = reach::to_inputs(geometry, inputs.dims);
-    return {static_cast<std::uint32_t>(inputs.rows), static_cast<std::uint32_t>(outputs.rows), rule.taps(),
-            rule.kernel(), is_submanifold};
+    const kernel_shape kernel = reach::to_inputs(geometry, inputs.dims).kernel();
+    return {static_cast<std::uint32_t>(inputs.rows), static_cast<std::uint32_t>(outputs.rows),
+            static_cast<std::uint32_t>(taps_of(kernel)), kernel, is_submanifold};
   }
 
   [[nodiscard]] both_ways<link_finder> carve_finders(carver& memory) const {

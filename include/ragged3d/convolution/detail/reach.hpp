@@ -17,6 +17,8 @@ inline constexpr std::int64_t max_taps = 1 << 15;
 /// For strides, paddings and the span of a dilated kernel, so that sums of them fit int32.
 inline constexpr std::int64_t max_extent = 1 << 24;
 
+inline std::int64_t taps_of(const kernel_shape& kernel) { return kernel.k0 * kernel.k1 * kernel.k2; }
+
 /// A brick is 4 cells on each axis, numbered row-major. A set of its cells is a 64-bit word.
 inline constexpr int brick_shift = 2;
 inline constexpr std::uint32_t brick_side = 1U << brick_shift;
@@ -158,7 +160,6 @@ struct reach {
   }
 
   [[nodiscard]] kernel_shape kernel() const { return {axes[0].kernel, axes[1].kernel, axes[2].kernel}; }
-  [[nodiscard]] std::uint32_t taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
   [[nodiscard]] std::uint32_t most_bricks() const {
     return axes[0].most_bricks() * axes[1].most_bricks() * axes[2].most_bricks();
   }

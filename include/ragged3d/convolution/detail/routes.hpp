@@ -11,8 +11,6 @@
 
 namespace ragged3d::detail {
 
-inline std::int64_t taps_of(const kernel_shape& kernel) { return kernel.k0 * kernel.k1 * kernel.k2; }
-
 struct map_route {
   kernel_map map;
   bool is_backward;
@@ -25,6 +23,8 @@ struct map_route {
   [[nodiscard]] std::int64_t most_pairs() const {
     return std::int64_t{map_access::shape_of(map).taps} * lesser(map.inputs(), map.outputs());
   }
+
+  [[nodiscard]] std::int64_t most_pairs_a_target() const { return map_access::shape_of(map).taps; }
 
   template <class Context>
   [[nodiscard]] auto table() const {
@@ -42,6 +42,7 @@ struct edge_route {
   [[nodiscard]] std::int64_t targets() const { return is_backward ? rule.lists.rows.limit : rule.lists.count(); }
   [[nodiscard]] static bool mirrors_taps() { return false; }
   [[nodiscard]] std::int64_t most_pairs() const { return rule.piece.size(); }
+  [[nodiscard]] std::int64_t most_pairs_a_target() const { return most_pairs(); }
 };
 
 // For each kind of links that a call takes: the checks that need no pointer, the others, and the route.

@@ -21,8 +21,9 @@ struct conv_backend<cpu_context> {
   template <class F, class Route>
   static auto carve_for_conv(carver& memory, const Route& route, const filter_sizes& sizes) {
     static_assert(is_coordinate<F>, "features must be float or double on the CPU");
-    return std::pair{carve_pairs(memory, route),
-                     memory.take<F>(sizes.taps * cpu::packed_tap_size<F>(sizes) + sizes.columns)};
+    return std::pair{
+        carve_pairs(memory, route),
+        cpu::conv_scratch<F>::carve(memory, sizes, route.targets(), route.most_pairs(), route.most_pairs_a_target())};
   }
 
   /// The numbers of partial sums that a filter gradient can work with. More are faster.
@@ -76,8 +77,7 @@ struct conv_backend<cpu_context> {
   static status list_pairs(const cpu_context& ctx, const edge_route<F>& route, const cpu::edge_pairs<F>& storage,
                            cpu::weighted_pairs<F>& pairs) {
     pairs = {storage.lists, route.rule.is_weighted() ? storage.weights : nullptr};
-    return route.is_backward ? storage.template fill<true>(ctx, route.rule)
-                             : storage.template fill<false>(ctx, route.rule);
+    return storage.fill(ctx, route);
   }
 };
 

@@ -34,11 +34,10 @@ struct pair_batch {
 /// Calls work(batch) for the pairs of `tap` in `blocks`, in order. addend_of(target row, its address) is called once
 /// for each pair.
 template <class T, class Target, class AddendOf, class Work>
-RAGGED3D_INLINE void for_each_batch(const weighted_pairs<T>& pairs, range blocks, std::uint32_t tap,
-                                    const features_view<T>& sources, Target* targets, std::int64_t target_stride,
+RAGGED3D_INLINE void for_each_batch(const weighted_pairs<T>& pairs, range blocks, std::uint32_t tap, const T* sources,
+                                    std::int64_t source_stride, Target* targets, std::int64_t target_stride,
                                     const AddendOf addend_of, const Work& work) {
   const pair_lists lists = pairs.lists;
-  const features_view<T> from = sources;
   const T* const weights = pairs.weights;
   pair_batch<T, Target> batch;
   const auto flush = [&] {
@@ -56,7 +55,7 @@ RAGGED3D_INLINE void for_each_batch(const weighted_pairs<T>& pairs, range blocks
       const std::size_t taken = lesser(left.size(), batch.capacity - batch.size);
       for (std::size_t i = 0, to = batch.size; i < taken; ++i, ++to) {
         const std::uint32_t place = lists.places[left.begin + i];
-        batch.sources[to] = from.data + lists.sources[left.begin + i] * from.stride;
+        batch.sources[to] = sources + lists.sources[left.begin + i] * source_stride;
         batch.targets[to] = of_block + place * target_stride;
         batch.addends[to] = addend_of(first_row + place, batch.targets[to]);
         batch.weights[to] = weights != nullptr ? weights[left.begin + i] : T{1};

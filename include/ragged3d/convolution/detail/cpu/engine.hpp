@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
 #include "ragged3d/convolution/detail/cpu/batches.hpp"
+#include "ragged3d/convolution/detail/cpu/stretch_sums.hpp"
 #include "ragged3d/convolution/detail/jobs.hpp"
 #include "ragged3d/core/detail/simd/vectors.hpp"
 
@@ -17,13 +17,26 @@
 
 namespace ragged3d::detail::cpu {
 
-/// The elements of one tap's packed matrix, for any instruction set.
-template <class T>
-std::int64_t packed_tap_size(const filter_sizes& sizes) {
-  return std::int64_t{sizes.depth} * round_up<std::int64_t>(sizes.columns, 64 / sizeof(T));
-}
+/// The depth of one product, which is a single sum. A deeper layer takes several for each pair.
+inline constexpr std::uint32_t deepest_product = 256;
 
-inline constexpr std::uint32_t most_stretch_blocks = 8;
+template <class T>
+struct conv_scratch {
+  std::int64_t packed_columns;  ///< Enough for any instruction set.
+  T* packed;                    ///< (taps, depth, packed_columns)
+  T* zeros;                     ///< One row.
+  double* totals;               ///< A row for each target that may be long.
+
+  static conv_scratch carve(carver& memory, const filter_sizes& sizes, std::int64_t targets, std::int64_t pairs,
+                            std::int64_t pairs_a_target) {
+    const auto packed_columns = round_up<std::int64_t>(sizes.columns, 64 / sizeof(T));
+    const std::int64_t products = divide_up(sizes.depth, deepest_product);
+    const std::int64_t long_rows =
+        pairs_a_target * products < longest_sum ? 0 : lesser(pairs * products / longest_sum, targets);
+    return {packed_columns, memory.take<T>(packed_columns * sizes.taps * sizes.depth), memory.take<T>(sizes.columns),
+            memory.take<double>(long_rows * sizes.columns)};
+  }
+};
 
 /// Longer stretches read the filters less often, as long as their sources and targets fit the second cache.
 template <class T>
@@ -33,21 +46,26 @@ std::uint32_t stretch_blocks(const filter_sizes& sizes) {
   return static_cast<std::uint32_t>(lesser<std::size_t>(stretch_bytes / block_bytes + 1, most_stretch_blocks));
 }
 
-/// `packed` has room for the filters, and then for a row of zeros.
 template <class T>
-void convolve(const cpu_context& ctx, const weighted_pairs<T>& pairs, const conv_job<T, T>& job, T* packed) {
+void convolve(const cpu_context& ctx, const weighted_pairs<T>& pairs, const conv_job<T, T>& job,
+              const conv_scratch<T>& scratch) {
   const filter_sizes& sizes = job.filters.sizes;
-  const std::int64_t tap_size = packed_tap_size<T>(sizes);
-  for_each_chunk_of_rows(ctx, sizes.taps, tap_size * sizeof(T), [&](range taps) {
+  const chunks products{{0, sizes.columns != 0 ? sizes.depth : 0}, deepest_product};
+  const auto packed_at = [&](std::int64_t tap, range depth) {
+    return scratch.packed + (tap * sizes.depth + depth.begin) * scratch.packed_columns;
+  };
+  for_each_chunk_of_rows(ctx, sizes.taps, sizes.depth * scratch.packed_columns * sizeof(T), [&](range taps) {
     for (std::uint32_t tap = taps.begin; tap < taps.end; ++tap) {
-      RAGGED3D_FOR_LEVEL(ctx.simd(), pack_filter<T>)(job.filters, tap, packed + tap * tap_size);
+      for (std::uint32_t i = 0; i < products.count(); ++i) {
+        RAGGED3D_FOR_LEVEL(ctx.simd(), pack_filter<T>)(job.filters, tap, products[i], packed_at(tap, products[i]));
+      }
     }
   });
 
-  T* const zeros = packed + sizes.taps * tap_size;
-  std::fill_n(zeros, sizes.columns, T{});
+  std::fill_n(scratch.zeros, sizes.columns, T{});
   const features_view<T> starts =
-      job.epilogue.residual.data != nullptr ? job.epilogue.residual : features_view<T>{zeros, 0, 0, 0};
+      job.epilogue.residual.data != nullptr ? job.epilogue.residual : features_view<T>{scratch.zeros, 0, 0, 0};
+  total_pool pool(scratch.totals, sizes.columns);
   const auto add_products = RAGGED3D_FOR_LEVEL(ctx.simd(), add_products<T>);
   const std::uint32_t blocks = pairs.lists.blocks().count();
   const std::uint32_t for_all_threads = blocks / (4 * greater(ctx.concurrency(), 1)) + 1;
@@ -55,25 +73,19 @@ void convolve(const cpu_context& ctx, const weighted_pairs<T>& pairs, const conv
   for_each_chunk(ctx, stretches, [&](std::uint32_t /*stretch*/, range own) {
     const range rows{pairs.lists.blocks()[own.begin].begin, pairs.lists.blocks()[own.end - 1].end};
     const range live{rows.begin, std::clamp(*pairs.lists.live_rows, rows.begin, rows.end)};
-    const auto row_at = [&](std::size_t row) { return job.out + row * sizes.columns; };
-    // A row begins with its first product, so that its cache misses overlap with arithmetic.
-    const T* addends[most_stretch_blocks * pair_lists::block_rows];
-    for (std::uint32_t row = live.begin; row < live.end; ++row) {
-      addends[row - live.begin] = starts.data + row * starts.stride;
+    stretch_sums<T> sums(live, starts, job.out, sizes.columns, pool);
+    for (std::uint32_t tap = 0; tap < sizes.taps; ++tap) {
+      for (std::uint32_t i = 0; i < products.count(); ++i) {
+        const range depth = products[i];
+        for_each_batch(pairs, own, tap, job.features.data + depth.begin, job.features.stride, job.out, sizes.columns,
+                       sums.next_addends(), [&](const pair_batch<T, T>& batch) {
+                         add_products(batch, packed_at(tap, depth), depth.size(), sizes.columns);
+                         sums.move_long_sums();
+                       });
+      }
     }
-    const auto addend_of = [&addends, first = live.begin](std::uint32_t row, const T* target) {
-      return std::exchange(addends[row - first], target);
-    };
-    for (std::uint32_t tap = 0; tap < sizes.taps && sizes.elements() != 0; ++tap) {
-      for_each_batch(pairs, own, tap, job.features, job.out, sizes.columns, addend_of,
-                     [&](const pair_batch<T, T>& batch) {
-                       add_products(batch, packed + tap * tap_size, sizes.depth, sizes.columns);
-                     });
-    }
-    for (std::uint32_t row = live.begin; row < live.end; ++row) {
-      if (addends[row - live.begin] != row_at(row)) std::copy_n(addends[row - live.begin], sizes.columns, row_at(row));
-    }
-    std::fill(row_at(live.end), row_at(rows.end), T{});
+    sums.finish();
+    std::fill(job.out + std::size_t{live.end} * sizes.columns, job.out + std::size_t{rows.end} * sizes.columns, T{});
     if (job.epilogue.bias.data == nullptr && !job.epilogue.relu) return;
     RAGGED3D_FOR_LEVEL(ctx.simd(), finish_rows<T>)(job.epilogue, live, sizes.columns, job.out);
   });

@@ -14,8 +14,6 @@ namespace ragged3d::detail::cpu {
 /// doubles, so that the error does not grow with their number.
 template <class T>
 struct partial_sums {
-  static constexpr std::uint32_t longest_sum = 128;
-
   std::uint32_t parts;
   std::int64_t matrix_size;
   std::uint32_t* batches;
@@ -68,8 +66,8 @@ void filter_gradient(const cpu_context& ctx, const weighted_pairs<T>& pairs, boo
     const auto no_addend = [](std::uint32_t /*row*/, const T* /*target*/) { return nullptr; };
     for (std::uint32_t stretch = 0; stretch < stretches.count(); ++stretch) {
       for (auto tap = static_cast<std::uint32_t>(task % slices); tap < sizes.taps; tap += slices) {
-        for_each_batch(pairs, stretches[stretch], tap, job.features, job.gradient.data, job.gradient.stride, no_addend,
-                       [&](const pair_batch<T, const T>& batch) {
+        for_each_batch(pairs, stretches[stretch], tap, job.features.data, job.features.stride, job.gradient.data,
+                       job.gradient.stride, no_addend, [&](const pair_batch<T, const T>& batch) {
                          add_outer_products(batch, sizes, partials.next_sums(part * sizes.taps + tap));
                        });
       }
@@ -77,7 +75,7 @@ void filter_gradient(const cpu_context& ctx, const weighted_pairs<T>& pairs, boo
   });
   for_each_chunk_of_rows(ctx, sizes.taps, parts * partials.matrix_size * sizeof(T), [&](range taps) {
     for (std::uint32_t tap = taps.begin; tap < taps.end; ++tap) {
-      T* const matrix = job.out + (mirrors_taps ? sizes.taps - 1 - tap : tap) * partials.matrix_size;
+      T* const matrix = job.out + sizes.stored_tap(tap, mirrors_taps) * partials.matrix_size;
       if (!job.adds_to_out) std::fill_n(matrix, partials.matrix_size, T{});
       for (std::int64_t part = 0; part < parts; ++part) partials.add_total(part * sizes.taps + tap, matrix);
     }

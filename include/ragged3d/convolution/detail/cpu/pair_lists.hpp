@@ -33,6 +33,7 @@ struct pair_lists {
   }
 
   [[nodiscard]] chunks blocks() const { return {{0, rows}, block_rows}; }
+  [[nodiscard]] std::int64_t bucket_count() const { return std::int64_t{blocks().count()} * taps; }
   [[nodiscard]] std::int64_t bucket_of(std::uint32_t target, std::uint32_t tap) const {
     return std::int64_t{target / block_rows} * taps + tap;
   }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <utility>
+#include <numeric>
 
 #include "ragged3d/core/detail/chunks.hpp"
 #include "ragged3d/core/detail/faults.hpp"
@@ -41,9 +41,10 @@ class team {
   template <class ValueOf>
   prefix_sums scan(std::uint32_t size, std::uint32_t* storage, const ValueOf& value_of) const {
     for_each(size, [&](std::uint32_t i) { storage[i] = value_of(i); });
-    std::uint32_t total = 0;
-    for (std::uint32_t i = 0; i < size; ++i) total += std::exchange(storage[i], total);
-    return {storage, total};
+    if (size == 0) return {storage, 0};
+    const std::uint32_t last = storage[size - 1];
+    std::exclusive_scan(storage, storage + size, storage, 0U);
+    return {storage, storage[size - 1] + last};
   }
 
   /// From any thread.

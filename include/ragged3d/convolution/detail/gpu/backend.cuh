@@ -28,7 +28,7 @@ struct conv_backend<cuda_context> {
 
   template <class F>
   static auto carve_for_conv(carver& memory, const edge_route<weight_t<F>>& route, const filter_sizes& sizes) {
-    return std::pair{gpu::edges_by_target<weight_t<F>>::carve(memory, route),
+    return std::pair{gpu::edges_by_target<weight_t<F>>::carve(memory, route, sizes.columns),
                      gpu::conv_scratch<F>::carve(memory, route.sources(), route.targets(), sizes, /*may_slice=*/false)};
   }
 
@@ -114,7 +114,10 @@ struct conv_backend<cuda_context> {
                            : places == 64 ? try_by_tile<64, F, Out>
                                           : try_by_tile<widest_tile, F, Out>;
       bool has_run = false;
-      if (plan.features.are_vectors()) RAGGED3D_TRY(by_tile(ctx, plan, has_run));
+      // Its sums have one level, and a tensor core rounds each addition toward zero.
+      constexpr std::uint64_t most_chunks = 4096;
+      const std::uint64_t chunks = std::uint64_t{plan.table.taps} * plan.scratch.filters.chunks;
+      if (plan.features.are_vectors() && chunks <= most_chunks) RAGGED3D_TRY(by_tile(ctx, plan, has_run));
       if (has_run) return {};
     }
     if constexpr (sizeof(F) < 8) {

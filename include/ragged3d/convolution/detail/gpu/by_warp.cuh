@@ -17,7 +17,14 @@ class map_steps {
   using table = step_table;
 
   RAGGED3D_DEVICE map_steps(const table& of, std::uint32_t group, const tap_slices<W>& slices, std::uint32_t slice)
-      : table_(of), slices_(slices), group_(group), slice_(slice) {}
+      : table_(of),
+        slices_(slices),
+        group_(group),
+        slice_(slice),
+        own_row_(of.targets.row_in(group * warp_size + lane_id())) {}
+
+  /// Where this lane's slot goes in the result. It may be past the last row.
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t own_row() const { return own_row_; }
 
   RAGGED3D_DEVICE static bool is_weighted() { return false; }
 
@@ -29,11 +36,19 @@ class map_steps {
     return {tap, tap != no_tap ? table_.own_source(group_, tap) : no_index, 1};
   }
 
+  /// Hands in the sums of the group's two strips, and returns as bits those that are now the total.
+  template <std::uint32_t Products>
+  RAGGED3D_DEVICE std::uint32_t merge(W (&sums)[2][Products][4], std::uint32_t first_column) const {
+    const bool has_first = slices_.merge(sums[0], slice_, 2 * group_, first_column);
+    return (has_first ? 0b01 : 0) | (slices_.merge(sums[1], slice_, 2 * group_ + 1, first_column) ? 0b10 : 0);
+  }
+
  private:
   const table& table_;
   const tap_slices<W>& slices_;
   std::uint32_t group_;
   std::uint32_t slice_;
+  std::uint32_t own_row_;
   tap_cursor taps_;
 };
 
@@ -66,6 +81,40 @@ struct group_chunk {
   }
 };
 
+/// Takes over a lane's sums after every so many additions. It keeps them in local memory, which only a long sum
+/// touches.
+template <class Sum, std::uint32_t Products>
+class second_level {
+ public:
+  using sum_array = Sum[2][Products][4];
+  using storage = volatile double[8 * Products];
+
+  RAGGED3D_DEVICE explicit second_level(storage& totals) : totals_(totals) {}
+
+  RAGGED3D_DEVICE void count_addition(sum_array& sums) {
+    if (sizeof(Sum) == sizeof(double) || ++additions_ % longest_sum != 0) return;
+    for_each(sums, [&](Sum& sum, volatile double& total) {
+      total = (additions_ > longest_sum ? total : 0) + sum;
+      sum = 0;
+    });
+  }
+
+  RAGGED3D_DEVICE void finish(sum_array& sums) {
+    if (additions_ < longest_sum) return;
+    for_each(sums, [&](Sum& sum, const volatile double& total) { sum = static_cast<Sum>(total + sum); });
+  }
+
+ private:
+  template <class Work>
+  RAGGED3D_DEVICE void for_each(sum_array& sums, const Work& work) {
+#pragma unroll
+    for (std::uint32_t i = 0; i < 8 * Products; ++i) work(sums[i / 4 / Products][i / 4 % Products][i % 4], totals_[i]);
+  }
+
+  storage& totals_;
+  std::uint32_t additions_ = 0;
+};
+
 template <class Product, std::uint32_t Columns, class Steps, class Out>
 __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typename Product::sum) <= 128 ? 4 : 3)
     convolve_by_warp(const __grid_constant__ conv_plan<typename Product::feature, Out, typename Steps::table> plan) {
@@ -75,8 +124,7 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
   const conv_unit unit = plan.unit_at(blockIdx.x);
   const std::uint32_t first_column = unit.column_tile * Columns;
   const std::uint32_t group = unit.rows * conv_warps + threadIdx.x / warp_size;
-  if (group >= plan.table.targets.groups()) return;
-  const std::uint32_t own_row = plan.table.targets.row_in(group * warp_size + lane_id());
+  if (group >= plan.table.groups()) return;
   const std::uint32_t live_rows = plan.out.live_rows();
 
   // The features are loaded one chunk ahead, and their sources one step ahead of that.
@@ -87,6 +135,8 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
   await_previous_kernel();
 
   typename Product::sum sums[2][products][4] = {};
+  volatile double totals[8 * products];
+  second_level<typename Product::sum, products> earlier(totals);
   const std::uint32_t own_pack = quad_id() * quad_size + filters.swizzle(quad_id(), lane_in_quad());
   for (std::uint32_t chunk = 0; current.tap != no_tap;) {
     const feature_pack<F>* const filter = filters.at(current.tap, chunk, first_column) + own_pack;
@@ -106,22 +156,23 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
       Product::add(sums[0][i], held.rows[0], held.rows[1], columns[i]);
       Product::add(sums[1][i], held.rows[2], held.rows[3], columns[i]);
     }
+    earlier.count_addition(sums);
   }
+  earlier.finish(sums);
 
+  const std::uint32_t finished = steps.merge(sums, first_column);
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const std::uint32_t rows[2] = {from_lane(own_row, ahead.slot_of(2 * half)),
-                                   from_lane(own_row, ahead.slot_of(2 * half + 1))};
-    if (plan.scratch.slices.merge(sums[half], unit.slice, 2 * group + half, first_column)) {
-      plan.out.store(sums[half], rows, first_column, live_rows);
-    }
+  for (int strip = 0; strip < 2; ++strip) {
+    const std::uint32_t rows[2] = {from_lane(steps.own_row(), ahead.slot_of(2 * strip)),
+                                   from_lane(steps.own_row(), ahead.slot_of(2 * strip + 1))};
+    if ((finished >> strip & 1U) != 0) plan.out.store(sums[strip], rows, first_column, live_rows);
   }
 }
 
 template <class Product, std::uint32_t Columns, class Steps, class F, class Out, class Table>
 status launch_by_warp(const cuda_context& ctx, conv_plan<F, Out, Table> plan) {
   plan.column_tiles = divide_up(plan.out.columns(), Columns);
-  const std::uint32_t blocks = divide_up(plan.table.targets.groups(), conv_warps) * plan.units_a_row();
+  const std::uint32_t blocks = divide_up(plan.table.groups(), conv_warps) * plan.units_a_row();
   return launch(convolve_by_warp<Product, Columns, Steps, Out>, {blocks, conv_warps * warp_size, launch_kind::early},
                 ctx.stream(), plan);
 }

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ragged3d/convolution/detail/gpu/edge_records.cuh"
+#include "ragged3d/convolution/detail/gpu/long_rows.cuh"
 #include "ragged3d/convolution/detail/gpu/row_order.cuh"
 #include "ragged3d/convolution/detail/gpu/tap_slices.cuh"
 #include "ragged3d/convolution/detail/routes.hpp"
@@ -13,32 +15,6 @@
 #include "ragged3d/core/detail/segments/gpu/backend.cuh"
 
 namespace ragged3d::detail::gpu {
-
-/// All ones for an entry that is no edge.
-struct alignas(16) edge {
-  std::uint32_t source;
-  std::uint32_t target;
-  std::uint32_t tap;
-  std::uint32_t position;  ///< In the piece of the caller's list, and so among the weights.
-
-  RAGGED3D_HOST_DEVICE static edge none() { return {UINT32_MAX, UINT32_MAX, no_tap, UINT32_MAX}; }
-};
-
-/// Stores what an edge_reader finds.
-template <class W>
-struct edge_recorder {
-  std::uint32_t first_position;
-  bool is_backward;
-  edge* edges;
-  W* weights;  ///< Null if the rule has none.
-
-  RAGGED3D_DEVICE void operator()(std::uint32_t output, std::uint32_t position, std::uint32_t input, std::uint32_t tap,
-                                  W weight) const {
-    const std::uint32_t place = position - first_position;
-    edges[place] = is_backward ? edge{output, input, tap, place} : edge{input, output, tap, place};
-    if (weights != nullptr) weights[place] = weight;
-  }
-};
 
 /// Both the indices and the sink of an inversion that sorts edges by one of their members.
 struct edge_sorter {
@@ -63,12 +39,16 @@ struct edges_by_tap {
   edge* given;
   edge* sorted;
   W* weights;
+  W* row_sums;
   std::int64_t* splits;
   invert_scratch for_sorts;
 
   static edges_by_tap carve(carver& memory, const edge_route<W>& route) {
     const std::int64_t size = route.most_pairs();
-    return {memory.take<edge>(size), memory.take<edge>(size), memory.take<W>(size),
+    return {memory.take<edge>(size),
+            memory.take<edge>(size),
+            memory.take<W>(size),
+            memory.take<W>(route.rule.lists.count()),
             memory.take<std::int64_t>(route.rule.taps + 1),
             invert_scratch::carve(memory, size, greater<std::int64_t>(route.targets(), route.rule.taps))};
   }
@@ -77,10 +57,7 @@ struct edges_by_tap {
 
   status fill(const cuda_context& ctx, const edge_route<W>& route) const {
     const auto size = static_cast<std::uint32_t>(route.most_pairs());
-    RAGGED3D_TRY(fill_bytes(ctx.stream(), given, size, 0xFF));
-    const edge_reader<W, edge_recorder<W>> reader{
-        route.rule, {route.rule.piece.begin, route.is_backward, given, weights_of(route)}};
-    RAGGED3D_TRY(each_backend<cuda_context>::run(ctx, reader.count(), reader));
+    RAGGED3D_TRY((edge_recorder<W>{route, row_sums, given, weights_of(route)}.run(ctx)));
     return sort(ctx, {given, true, size, route.rule.taps, sorted, splits});
   }
 
@@ -95,9 +72,20 @@ struct edge_table {
   const std::int64_t* splits;
   const edge* edges;
   const W* weights;
+  long_rows<W> long_targets;
+
+  /// Those of the targets, and then one for each piece that there may be.
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t groups() const { return targets.groups() + long_targets.slots; }
+
+  /// There are none for a target past the last.
+  [[nodiscard]] RAGGED3D_DEVICE segment_pieces edges_of(std::uint32_t target) const {
+    if (target >= targets.rows) return long_targets.pieces_of({0, 0});
+    return long_targets.pieces_of(
+        {static_cast<std::uint32_t>(splits[target]), static_cast<std::uint32_t>(splits[target + 1])});
+  }
 };
 
-/// The work for each target: it notes its taps.
+/// The work for each target: it notes its taps, unless its edges go in pieces.
 template <class W>
 struct edge_summarizer {
   edge_table<W> table;
@@ -106,7 +94,8 @@ struct edge_summarizer {
 
   RAGGED3D_DEVICE fault operator()(std::uint32_t target) const {
     std::uint32_t taps = 0;
-    for (std::int64_t i = table.splits[target]; i < table.splits[target + 1]; ++i) {
+    const segment_pieces own = table.edges_of(target);
+    for (std::uint32_t i = own.whole.begin; i < own.whole.end && own.count() == 1; ++i) {
       taps |= summary.bit_of(table.edges[i].tap);
     }
     summaries[target] = taps;
@@ -121,17 +110,20 @@ struct edges_by_target {
   std::uint32_t* summaries;
   std::uint32_t* order;
   order_scratch for_order;
+  long_rows<W> long_targets;
 
-  static edges_by_target carve(carver& memory, const edge_route<W>& route) {
+  static edges_by_target carve(carver& memory, const edge_route<W>& route, std::uint32_t columns) {
     const std::int64_t rows = route.targets();
     return {edges_by_tap<W>::carve(memory, route), memory.take<std::int64_t>(rows + 1),
-            memory.take<std::uint32_t>(rows), memory.take<std::uint32_t>(rows), order_scratch::carve(memory, rows)};
+            memory.take<std::uint32_t>(rows),      memory.take<std::uint32_t>(rows),
+            order_scratch::carve(memory, rows),    long_rows<W>::carve(memory, route.most_pairs(), columns)};
   }
 
   status fill(const cuda_context& ctx, const edge_route<W>& route, edge_table<W>& table) const {
     const auto rows = static_cast<std::uint32_t>(route.targets());
     const tap_summary summary{route.rule.taps};
-    table = {{rows, order, nullptr}, splits, by_tap.given, by_tap.weights_of(route)};
+    table = {{rows, order, nullptr}, splits, by_tap.given, by_tap.weights_of(route), long_targets};
+    RAGGED3D_TRY(long_targets.clear(ctx));
     RAGGED3D_TRY(by_tap.fill(ctx, route));
     RAGGED3D_TRY(by_tap.sort(
         ctx, {by_tap.sorted, false, static_cast<std::uint32_t>(route.most_pairs()), rows, by_tap.given, splits}));
@@ -149,14 +141,22 @@ class edge_steps {
 
   RAGGED3D_DEVICE edge_steps(const table& of, std::uint32_t group, const tap_slices<W>& /*slices*/,
                              std::uint32_t /*slice*/)
-      : table_(of) {
-    const std::uint32_t row = of.targets.row_in(group * warp_size + lane_id());
-    if (row < of.targets.rows) {
-      left_ = {static_cast<std::uint32_t>(of.splits[row]), static_cast<std::uint32_t>(of.splits[row + 1])};
+      : table_(of), slot_(group - of.targets.groups()), is_piece_(group >= of.targets.groups()) {
+    const std::uint32_t target =
+        is_piece_ ? of.edges[of.long_targets.edge_in(slot_)].target : of.targets.row_in(group * warp_size + lane_id());
+    const segment_pieces pieces = of.edges_of(target);
+    const std::uint32_t piece = is_piece_ ? slot_ - pieces.slot(0) : 0;
+    if (is_piece_ == (pieces.count() > 1) && piece < pieces.count()) {
+      own_row_ = target;
+      left_ = pieces[piece];
+      left_.begin += is_piece_ ? lane_id() : 0;
     }
     advance();
   }
 
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t own_row() const {
+    return is_piece_ && lane_id() != 0 ? no_row : own_row_;
+  }
   [[nodiscard]] RAGGED3D_DEVICE bool is_weighted() const { return table_.weights != nullptr; }
 
   RAGGED3D_DEVICE step<W> next() {
@@ -168,12 +168,24 @@ class edge_steps {
     return made;
   }
 
+  RAGGED3D_DEVICE std::uint32_t merge(W (&sums)[2][4][4], std::uint32_t first_column) const {
+    if (!is_piece_) return 0b11;
+    if (own_row_ == no_row) return 0;
+    return table_.long_targets.merge(sums, table_.edges_of(own_row_), slot_, first_column / band_columns) ? 0b01 : 0;
+  }
+
  private:
+  static constexpr std::uint32_t no_row = UINT32_MAX;
+
   RAGGED3D_DEVICE void advance() {
-    head_ = left_.size() != 0 ? load_whole(table_.edges + left_.begin++) : edge::none();
+    head_ = left_.begin < left_.end ? load_whole(table_.edges + left_.begin) : edge::none();
+    left_.begin += is_piece_ ? warp_size : 1;
   }
 
   const table& table_;
+  std::uint32_t slot_;
+  bool is_piece_;
+  std::uint32_t own_row_ = no_row;
   range left_ = {0, 0};
   edge head_;
 };

@@ -134,8 +134,7 @@ __global__ void __launch_bounds__(gradient_tile<typename Product::feature, Side>
     sum_parts(const __grid_constant__ gradient_plan<typename Product::feature> plan) {
   using F = typename Product::feature;
   using shape = gradient_tile<F, Side>;
-  extern __shared__ uint4 gradient_memory[];
-  auto* const ring = reinterpret_cast<typename shape::stage*>(gradient_memory);
+  auto* const ring = dynamic_shared<typename shape::stage>();
   await_previous_kernel();
 
   const partial_sums<F>& partials = plan.partials;
@@ -180,10 +179,10 @@ __global__ void __launch_bounds__(gradient_tile<typename Product::feature, Side>
       for (std::uint32_t i = 0; i < Side / 32; ++i) Product::add(sums[i][j], rows[2 * i], rows[2 * i + 1], columns);
     }
     // Sums move to memory now and then, since a tensor core rounds each addition toward zero.
-    constexpr std::uint32_t longest_sum = 256;
+    constexpr std::uint32_t run = 2 * longest_sum;
     const std::uint32_t summed = copied - lead + 1;
-    if (summed % longest_sum == 0 || summed == own_stages) {
-      move_sums(sums, summed > longest_sum, corner, partials.pitch());
+    if (summed % run == 0 || summed == own_stages) {
+      move_sums(sums, summed > run, corner, partials.pitch());
     }
   }
 }

@@ -81,7 +81,7 @@ __global__ void add_parts(const partial_sums<F> partials, const std::uint32_t la
   weight_t<F> total = 0;
   if (element < sizes.elements()) {
     const std::uint32_t row = element / sizes.columns;
-    const std::uint32_t tap = mirrors_taps ? sizes.taps - 1 - row / sizes.depth : row / sizes.depth;
+    const std::uint32_t tap = sizes.stored_tap(row / sizes.depth, mirrors_taps);
     const weight_t<F>* const first =
         partials.sums + std::size_t{row % sizes.depth} * partials.pitch() + element % sizes.columns;
     const std::uint32_t end = partials.first_parts[tap + 1];

@@ -49,6 +49,7 @@ struct step_table {
             memory.take<std::int32_t>(steps * tile_rows)};
   }
 
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t groups() const { return targets.groups(); }
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t tiles() const { return divide_up(targets.rows, tile_rows); }
 
   /// Both are empty past the last tap.

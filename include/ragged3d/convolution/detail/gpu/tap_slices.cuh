@@ -59,11 +59,7 @@ struct tap_slices {
     for (std::uint32_t i = 0; i < Products; ++i) {
       sums_of(slice)[i * warp_size] = pack<Sum, 4>::of([&](int j) { return own[i][j]; });
     }
-    __threadfence();
-    __syncwarp();
-    std::uint32_t* const arrived = arrivals + (strip * places + first_column) / band_columns;
-    if (from_lane(lane_id() == 0 ? atomicAdd(arrived, 1U) : 0, 0) != count - 1) return false;
-    __threadfence();
+    if (!arrives_last(arrivals + (strip * places + first_column) / band_columns, count)) return false;
 #pragma unroll
     for (std::uint32_t i = 0; i < 4 * Products; ++i) own[i / 4][i % 4] = 0;
 #pragma unroll 1

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "ragged3d/core/detail/gpu/warp.cuh"
@@ -17,6 +19,21 @@ RAGGED3D_DEVICE Record load_whole(const Record* from) {
     };
     return bit_cast<Record>(*reinterpret_cast<const words*>(from));
   }
+}
+
+/// Counts a warp in at `arrivals`, which began at 0. The last of `warps` gets true, and can read what all have stored.
+RAGGED3D_DEVICE bool arrives_last(std::uint32_t* arrivals, std::uint32_t warps) {
+  __threadfence();
+  __syncwarp();
+  if (from_lane(lane_id() == 0 ? atomicAdd(arrivals, 1U) : 0, 0) != warps - 1) return false;
+  __threadfence();
+  return true;
+}
+
+template <class T>
+RAGGED3D_DEVICE T* dynamic_shared(std::size_t skipped_bytes = 0) {
+  extern __shared__ uint4 memory[];
+  return held_in_register(reinterpret_cast<T*>(reinterpret_cast<char*>(memory) + skipped_bytes));
 }
 
 template <class T>

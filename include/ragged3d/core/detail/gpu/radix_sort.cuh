@@ -213,12 +213,11 @@ RAGGED3D_DEVICE radix_result radix_sort(grid_team& team, std::uint32_t size, std
 
 /// The blocks of a kernel with radix_storage that can run at once. On sm_75 a second has no room in shared memory.
 template <class Kernel>
-status most_sorting_blocks(Kernel kernel, std::uint32_t& blocks) {
+status most_sorting_blocks(Kernel kernel, std::uint32_t multiprocessors, std::uint32_t& blocks) {
   int fitting = 0;
-  RAGGED3D_TRY(multiprocessor_count(blocks));
   RAGGED3D_TRY(status_of(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, grid_team::block_threads, 0),
                          "launching a kernel"));
-  blocks *= lesser<std::uint32_t>(fitting, grid_team::blocks_per_multiprocessor);
+  blocks = multiprocessors * lesser<std::uint32_t>(fitting, grid_team::blocks_per_multiprocessor);
   return {};
 }
 

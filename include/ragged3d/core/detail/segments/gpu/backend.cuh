@@ -53,7 +53,7 @@ struct list_backend<cuda_context> {
     RAGGED3D_TRY(gpu::multiprocessor_count(blocks));
     // Fewer blocks meet sooner, and have fewer counts to add up.
     if (greater(indices.size, indices.limit) >= blocks * long_share) {
-      RAGGED3D_TRY(gpu::most_sorting_blocks(gpu::invert<Indices, Sink>, blocks));
+      RAGGED3D_TRY(gpu::most_sorting_blocks(gpu::invert<Indices, Sink>, blocks, blocks));
     }
     blocks = lesser(blocks, invert_scratch::most_blocks(indices.size, indices.limit));
     return gpu::launch(gpu::invert<Indices, Sink>, {blocks, team::block_threads, gpu::launch_kind::cooperative},

@@ -55,12 +55,6 @@ class plane_reader {
   const plane_tile& tile_;
 };
 
-template <class T>
-RAGGED3D_DEVICE T* dynamic_shared(std::size_t skipped_bytes = 0) {
-  extern __shared__ uint4 memory[];
-  return held_in_register(reinterpret_cast<T*>(reinterpret_cast<char*>(memory) + skipped_bytes));
-}
-
 /// A pack at a time from shared memory, which must have room for the block's packs of all the item's sources.
 template <class F>
 class staged_reader {
