@@ -5,6 +5,7 @@
 // features from L2, and filters through L1.
 
 #include <cstdint>
+#include <cuda/std/utility>
 
 #include "ragged3d/convolution/detail/gpu/conv_plan.cuh"
 
@@ -81,38 +82,32 @@ struct group_chunk {
   }
 };
 
-/// Takes over a lane's sums after every so many additions. It keeps them in local memory, which only a long sum
-/// touches.
+/// Takes over a lane's sums after every so many additions.
 template <class Sum, std::uint32_t Products>
 class second_level {
  public:
-  using sum_array = Sum[2][Products][4];
-  using storage = volatile double[8 * Products];
+  static constexpr std::uint32_t size = 8 * Products;
 
-  RAGGED3D_DEVICE explicit second_level(storage& totals) : totals_(totals) {}
-
-  RAGGED3D_DEVICE void count_addition(sum_array& sums) {
-    if (sizeof(Sum) == sizeof(double) || ++additions_ % longest_sum != 0) return;
-    for_each(sums, [&](Sum& sum, volatile double& total) {
-      total = (additions_ > longest_sum ? total : 0) + sum;
-      sum = 0;
-    });
+  RAGGED3D_DEVICE void take(Sum (&sums)[2][Products][4], bool is_first) {
+#pragma unroll
+    for (std::uint32_t i = 0; i < size; ++i) taken_[i] = cuda::std::exchange(element(sums, i), Sum{});
+    // A loop that stays one keeps both arrays in local memory, which only a long sum touches.
+#pragma unroll 4
+    for (std::uint32_t i = 0; i < size; ++i) totals_[i] = (is_first ? 0 : totals_[i]) + taken_[i];
   }
 
-  RAGGED3D_DEVICE void finish(sum_array& sums) {
-    if (additions_ < longest_sum) return;
-    for_each(sums, [&](Sum& sum, const volatile double& total) { sum = static_cast<Sum>(total + sum); });
+  RAGGED3D_DEVICE void give_back(Sum (&sums)[2][Products][4]) const {
+#pragma unroll
+    for (std::uint32_t i = 0; i < size; ++i) element(sums, i) += static_cast<Sum>(totals_[i]);
   }
 
  private:
-  template <class Work>
-  RAGGED3D_DEVICE void for_each(sum_array& sums, const Work& work) {
-#pragma unroll
-    for (std::uint32_t i = 0; i < 8 * Products; ++i) work(sums[i / 4 / Products][i / 4 % Products][i % 4], totals_[i]);
+  RAGGED3D_DEVICE static Sum& element(Sum (&sums)[2][Products][4], std::uint32_t i) {
+    return sums[i / 4 / Products][i / 4 % Products][i % 4];
   }
 
-  storage& totals_;
-  std::uint32_t additions_ = 0;
+  Sum taken_[size];
+  double totals_[size];
 };
 
 template <class Product, std::uint32_t Columns, class Steps, class Out>
@@ -135,8 +130,8 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
   await_previous_kernel();
 
   typename Product::sum sums[2][products][4] = {};
-  volatile double totals[8 * products];
-  second_level<typename Product::sum, products> earlier(totals);
+  second_level<typename Product::sum, products> earlier;
+  std::uint32_t additions = 0;
   const std::uint32_t own_pack = quad_id() * quad_size + filters.swizzle(quad_id(), lane_in_quad());
   for (std::uint32_t chunk = 0; current.tap != no_tap;) {
     const feature_pack<F>* const filter = filters.at(current.tap, chunk, first_column) + own_pack;
@@ -156,9 +151,9 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
       Product::add(sums[0][i], held.rows[0], held.rows[1], columns[i]);
       Product::add(sums[1][i], held.rows[2], held.rows[3], columns[i]);
     }
-    earlier.count_addition(sums);
+    if (sizeof(F) < 8 && ++additions % longest_sum == 0) earlier.take(sums, additions == longest_sum);
   }
-  earlier.finish(sums);
+  if (additions >= longest_sum) earlier.give_back(sums);
 
   const std::uint32_t finished = steps.merge(sums, first_column);
 #pragma unroll
