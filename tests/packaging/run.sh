@@ -13,7 +13,7 @@ with_cuda=$(command -v nvcc >/dev/null && echo ON || echo OFF)
 
 check_quickstarts() {
   "$1/quickstart" | diff - "$here/quickstart_output.txt"
-  if [ -e "$1/quickstart-cuda" ] && nvidia-smi --list-gpus >/dev/null 2>&1; then
+  if [ -e "$1/quickstart-cuda" ] && [ "${CUDA_VISIBLE_DEVICES-all}" != "" ] && nvidia-smi --list-gpus >/dev/null 2>&1; then
     "$1/quickstart-cuda" | diff - "$here/quickstart_output.txt"
   fi
   echo "packaging: $1 works"

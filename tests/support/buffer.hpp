@@ -13,6 +13,15 @@
 
 namespace testing {
 
+template <class To, class From>
+std::vector<To> converted(const std::vector<From>& values) {
+  std::vector<To> made(values.size());
+  for (std::size_t i = 0; i < made.size(); ++i) {
+    made[i] = static_cast<To>(static_cast<ragged3d::weight_t<From>>(values[i]));
+  }
+  return made;
+}
+
 /// Guards of this size leave a buffer as aligned as a framework's, so that kernels take their vector paths.
 inline constexpr std::size_t aligned_guard = 256;
 

@@ -11,15 +11,6 @@
 
 namespace testing {
 
-template <class To, class From>
-std::vector<To> converted(const std::vector<From>& values) {
-  std::vector<To> made(values.size());
-  for (std::size_t i = 0; i < made.size(); ++i) {
-    made[i] = static_cast<To>(static_cast<ragged3d::weight_t<From>>(values[i]));
-  }
-  return made;
-}
-
 template <class F>
 std::vector<F> random_values(dice& random, std::int64_t count) {
   std::vector<double> values(count);

@@ -8,11 +8,6 @@ using ragged3d::reduction;
 
 namespace {
 
-template <class To, class From>
-std::vector<To> converted(const std::vector<From>& values) {
-  return {values.begin(), values.end()};
-}
-
 /// Whether each is what `exact`, or a float next to it, rounds to.
 template <class F>
 bool same_to_rounding(const std::vector<F>& found, const std::vector<float>& exact) {
