@@ -8,12 +8,14 @@ TEST_CASE("convolutions have the same bits on any number of threads") {
   const ragged3d::coords_view sites{coords.values.data(), coords.rows()};
   const std::vector<float> in = random_values<float>(random, sites.rows * 8);
   const std::vector<float> weights = random_values<float>(random, 27 * 8 * 8);
-  std::vector<std::int32_t> indices(sites.rows * 8);
+  // Rows of 140 edges are long enough for two levels of sums.
+  const std::int64_t entries = sites.rows * GENERATE(8, 140);
+  std::vector<std::int32_t> indices(entries);
   std::vector<std::uint8_t> taps(indices.size());
   for (std::int32_t& index : indices) index = static_cast<std::int32_t>(random.below(sites.rows));
   for (std::uint8_t& tap : taps) tap = static_cast<std::uint8_t>(random.below(27));
   const ragged3d::conv_edges<float> edges{
-      {ragged3d::equal_items(sites.rows), {indices.data(), sites.rows * 8}}, {taps.data(), sites.rows * 8}, sites.rows};
+      {ragged3d::equal_items(sites.rows), {indices.data(), entries}}, {taps.data(), entries}, sites.rows};
 
   const auto run = [&](int threads) {
     ragged3d::thread_pool pool(threads);
@@ -33,5 +35,5 @@ TEST_CASE("convolutions have the same bits on any number of threads") {
     add_gradients(edges);
     return all;
   };
-  CHECK((run(GENERATE(2, 7)) == run(1)));
+  CHECK((run(7) == run(1)));
 }

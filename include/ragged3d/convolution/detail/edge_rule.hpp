@@ -93,6 +93,7 @@ status check_edges(const edge_rule<W>& rule) {
   std::uint32_t faults = no_fault;
   for (std::uint32_t i = 0, end = item_start(lists.splits, lists.rows.size, lists.count()); i < end; ++i) {
     const auto entry = rule.entry_at(i, faults);
+    // Weighing an edge checks its input's own splits.
     if (entry.is_edge) rule.weight_of(0, i, entry.input, 0, faults);
   }
   return status_of_faults(faults);

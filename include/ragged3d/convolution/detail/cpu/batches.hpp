@@ -51,7 +51,10 @@ RAGGED3D_INLINE void for_each_batch(const weighted_pairs<T>& pairs, range blocks
   for (std::uint32_t block = blocks.begin; block < blocks.end; ++block) {
     const std::uint32_t first_row = block * pair_lists::block_rows;
     Target* const of_block = targets + first_row * target_stride;
-    for (range left = lists.buckets[lists.bucket_of(first_row, tap)]; left.size() != 0;) {
+    range left = lists.buckets[lists.bucket_of(first_row, tap)];
+    // Long sums move after a batch. So where a bucket is cut must not depend on the stretch, and so on the threads.
+    if (!std::is_const_v<Target> && batch.size != 0 && left.size() > batch.capacity - batch.size) flush();
+    while (left.size() != 0) {
       const std::size_t taken = lesser(left.size(), batch.capacity - batch.size);
       for (std::size_t i = 0, to = batch.size; i < taken; ++i, ++to) {
         const std::uint32_t place = lists.places[left.begin + i];

@@ -50,7 +50,7 @@ template <class T>
 void convolve(const cpu_context& ctx, const weighted_pairs<T>& pairs, const conv_job<T, T>& job,
               const conv_scratch<T>& scratch) {
   const filter_sizes& sizes = job.filters.sizes;
-  const chunks products{{0, sizes.columns != 0 ? sizes.depth : 0}, deepest_product};
+  const chunks products{{0, sizes.columns != 0 && job.features.rows != 0 ? sizes.depth : 0}, deepest_product};
   const auto packed_at = [&](std::int64_t tap, range depth) {
     return scratch.packed + (tap * sizes.depth + depth.begin) * scratch.packed_columns;
   };
