@@ -78,8 +78,8 @@ class site_library {
   }
 
   const tap_edges& edges(const std::string& name) {
-    if (edges_.count(name) == 0)
-      edges_[name] = name == "sweep_in_one_row" ? in_one_row(edges("sweep")) : edges_of(voxels(name));
+    if (edges_.count(name) != 0) return edges_[name];
+    edges_[name] = name == "sweep_in_one_row" ? in_one_row(edges("sweep")) : edges_of(voxels(name));
     return edges_[name];
   }
 

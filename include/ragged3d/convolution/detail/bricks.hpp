@@ -31,6 +31,13 @@ struct alignas(32) brick {
     return ((key.at[0] ^ other.at[0]) | (key.at[1] ^ other.at[1]) | (key.at[2] ^ other.at[2])) == 0;
   }
 
+  [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE site site_at(std::uint32_t cell) const {
+    const auto on_axis = [&](int axis, std::uint32_t place) {
+      return key.at[axis] * static_cast<std::int32_t>(brick_side) + static_cast<std::int32_t>(place % brick_side);
+    };
+    return {{on_axis(0, cell / (brick_side * brick_side)), on_axis(1, cell / brick_side), on_axis(2, cell)}};
+  }
+
   /// How many of its cells come before the one that `bit` stands for.
   [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE std::uint32_t rank_of(std::uint64_t bit) const {
     return count_bits64(cells & (bit - 1));

@@ -75,28 +75,24 @@ struct site_writer {
   [[nodiscard]] std::uint32_t count() const { return greater(static_cast<std::uint32_t>(table.sites.rows), capacity); }
 
   RAGGED3D_HOST_DEVICE fault operator()(std::uint32_t i) const {
-    if (i >= *total) store(i, {{-1, -1, -1}});
+    const int dims = table.sites.dims;
+    if (i >= *total && i < capacity) store(coords + std::int64_t{i} * dims, dims, {{-1, -1, -1}});
     if (i >= table.live_rows()) return no_fault;
     table.for_each_opened_by(i, [&](const brick& opened) {
       const brick held = opened;
-      constexpr std::int32_t side = brick_side;
       std::uint32_t row = held.base;
-      for (std::uint64_t cells = held.cells; cells != 0; cells &= cells - 1) {
-        const int cell = lowest_bit64(cells);
-        store(row++, {{held.key.at[0] * side + cell / (side * side), held.key.at[1] * side + cell / side % side,
-                       held.key.at[2] * side + cell % side}});
+      for (std::uint64_t cells = held.cells; cells != 0 && row < capacity; cells &= cells - 1, ++row) {
+        store(coords + std::int64_t{row} * dims, dims, held.site_at(lowest_bit64(cells)));
       }
     });
     return no_fault;
   }
 
  private:
-  RAGGED3D_HOST_DEVICE void store(std::uint32_t row, const site& made) const {
-    for (int axis = 0; axis < 3; ++axis) {
-      if (row < capacity && axis < table.sites.dims) {
-        coords[std::int64_t{row} * table.sites.dims + axis] = made.at[axis];
-      }
-    }
+  RAGGED3D_HOST_DEVICE RAGGED3D_INLINE static void store(std::int32_t* to, int dims, const site& made) {
+    to[0] = made.at[0];
+    if (dims > 1) to[1] = made.at[1];
+    if (dims > 2) to[2] = made.at[2];
   }
 };
 

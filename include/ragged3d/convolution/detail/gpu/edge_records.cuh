@@ -1,7 +1,6 @@
 #pragma once
 
-// From the caller's edge list to a record for each entry. A thread takes one entry, so long rows cost no more than
-// short.
+// From the caller's edge list to a record for each entry. A thread takes one entry, however long the rows are.
 
 #include <cstdint>
 #include <cub/block/block_reduce.cuh>
@@ -26,7 +25,7 @@ struct alignas(16) edge {
 template <class W>
 __global__ void sum_importances(const __grid_constant__ edge_rule<W> rule, W* const row_sums) {
   using reducer = cub::BlockReduce<double, plain_block_threads>;
-  __shared__ typename reducer::TempStorage for_sums;
+  __shared__ reducer::TempStorage for_sums;
   __shared__ std::uint32_t long_lanes[plain_block_threads / warp_size];
   const range own = rule.lists[thread_number()];
   const bool is_needed = own.begin < rule.piece.end && own.end > rule.piece.begin;

@@ -1,6 +1,6 @@
 #pragma once
 
-// A map takes four launches, for both its directions: index the sites, find each target's sources, order the targets,
+// A map takes four launches, for both its directions: index the outputs, find each input's outputs, order the targets,
 // and write the steps. cpu/maps.hpp has the contracts.
 
 #include <cstdint>
@@ -15,16 +15,39 @@ namespace ragged3d::detail::gpu {
 
 /// The sources of each target, in the rows' own order.
 struct found_links {
+  std::uint32_t rows;
+  tap_summary summary;
   std::uint32_t words;       ///< Of a row's taps.
   std::uint32_t* tap_words;  ///< (rows, words)
-  std::uint32_t* summaries;
-  std::uint32_t* sources;  ///< (rows, taps). Only those of a row's taps are written.
+  std::uint32_t* summaries;  ///< The same array, if a row has one word.
+  std::uint32_t* sources;    ///< (taps, rows). Only those of a row's taps are written.
 
   static found_links carve(carver& memory, std::int64_t rows, std::uint32_t taps) {
     const std::uint32_t words = divide_up(taps, warp_size);
     auto* const tap_words = memory.take<std::uint32_t>(rows * words);
-    return {words, tap_words, words == 1 ? tap_words : memory.take<std::uint32_t>(rows),
+    return {static_cast<std::uint32_t>(rows),
+            {taps},
+            words,
+            tap_words,
+            words == 1 ? tap_words : memory.take<std::uint32_t>(rows),
             memory.take<std::uint32_t>(rows * taps)};
+  }
+
+  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t& source_of(std::uint32_t row, std::uint32_t tap) const {
+    return sources[tap * rows + row];
+  }
+
+  RAGGED3D_DEVICE void clear(std::uint32_t row) const {
+    summaries[row] = 0;
+    for (std::uint32_t i = 0; i < words && words > 1; ++i) tap_words[row * words + i] = 0;
+  }
+
+  /// From any thread, once the row is clear. It returns false if the row had that tap already.
+  RAGGED3D_DEVICE bool add(std::uint32_t row, std::uint32_t tap, std::uint32_t source) const {
+    source_of(row, tap) = source;
+    if (words > 1) atomicOr(summaries + row, summary.bit_of(tap));
+    const std::uint32_t bit = 1U << tap % warp_size;
+    return (atomicOr(tap_words + row * words + tap / warp_size, bit) & bit) == 0;
   }
 };
 
@@ -33,7 +56,8 @@ struct map_plan {
   Finders finders;
   both_ways<found_links> found;
   both_ways<step_table> tables;
-  tap_summary summary;
+  std::uint32_t* has_lone_input;  ///< One word.
+  std::uint32_t* flags;
   std::uint32_t forward_blocks;  ///< Of this launch. The others work on the way back.
 
   [[nodiscard]] RAGGED3D_DEVICE int way() const { return blockIdx.x < forward_blocks ? 0 : 1; }
@@ -42,46 +66,68 @@ struct map_plan {
   }
 };
 
+/// A second team, if there is one, checks the inputs' splits.
 template <class Finders>
 __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
-    index_sites(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail,
-                std::uint32_t* const flags) {
+    index_outputs(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail) {
   __shared__ grid_team::shared_storage shared;
   const range blocks = plan.way() == 0 ? range{0, plan.forward_blocks} : range{plan.forward_blocks, gridDim.x};
-  brick_team team(blocks, mail[blocks], shared, flags);
-  plan.finders.way[plan.way()].targets.build(team);
+  brick_team team(blocks, mail[blocks], shared, plan.flags);
+  const site_index& own = plan.finders.way[plan.way()].targets;
+  if (plan.way() == 0) {
+    if (plan.forward_blocks < gridDim.x) {
+      team.for_each(plan.found.way[0].rows, [&](std::uint32_t row) { plan.found.way[0].clear(row); });
+    }
+    own.build(team);
+  } else {
+    team.copy_starts(own.table.sites.batch, own.table.sites.rows, own.table.starts, own.table.if_bad_splits);
+    *plan.has_lone_input = 0;
+  }
 }
 
-template <class Finders>
+/// A thread for each target of the last direction. With two directions it enters each pair in the other too, where
+/// duplicate inputs then meet.
+template <bool HasBoth, class Finders>
 __global__ void find_links(const __grid_constant__ map_plan<Finders> plan) {
   await_previous_kernel();
-  const link_finder& finder = plan.finders.way[plan.way()];
-  const found_links& found = plan.found.way[plan.way()];
-  const std::uint32_t target = plan.thread_in_way();
-  if (target == 0) *plan.tables.way[plan.way()].targets.live_rows = finder.targets.table.live_rows();
+  const link_finder& finder = plan.finders.way[HasBoth ? 1 : 0];
+  const found_links& found = plan.found.way[HasBoth ? 1 : 0];
+  const std::uint32_t target = thread_number();
+  if (target < 2) *plan.tables.way[target].targets.live_rows = plan.finders.way[target].targets.table.live_rows();
   if (target >= finder.rows()) return;
-  std::uint32_t* const words = found.tap_words + target * found.words;
-  for (std::uint32_t i = 0; i < found.words && found.words > 1; ++i) words[i] = 0;
+  if (found.words > 1) found.clear(target);
   std::uint32_t summary = 0;
+  bool is_unique = true;
   finder.for_each_link(target, [&](std::uint32_t tap, std::uint32_t source) {
-    found.sources[target * plan.summary.taps + tap] = source;
-    summary |= plan.summary.bit_of(tap);
-    if (found.words > 1) atomicOr(words + tap / warp_size, 1U << tap % warp_size);
+    found.source_of(target, tap) = source;
+    summary |= found.summary.bit_of(tap);
+    if (found.words > 1) atomicOr(found.tap_words + target * found.words + tap / warp_size, 1U << tap % warp_size);
+    if (HasBoth) is_unique &= plan.found.way[0].add(source, tap, target);
   });
   found.summaries[target] = summary;
+  if (!is_unique) atomicOr(plan.flags, repeated_site);
+  if (HasBoth && summary == 0 && target < finder.targets.table.live_rows()) *plan.has_lone_input = 1;
+}
+
+/// Inputs that reach no output may be duplicates too, which only an index of their own can tell. Few maps have any.
+template <class Finders>
+__global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
+    check_lone_inputs(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail) {
+  __shared__ grid_team::shared_storage shared;
+  if (*plan.has_lone_input == 0) return;
+  brick_team team({0, gridDim.x}, mail.all, shared, plan.flags);
+  plan.finders.way[1].targets.build(team);
 }
 
 /// A block for each tile.
 template <class Finders>
 __global__ void write_steps(const __grid_constant__ map_plan<Finders> plan) {
-  static_assert(plain_block_threads == step_table::tile_rows);
   __shared__ std::uint32_t taps_of_groups[step_table::tile_groups];
   await_previous_kernel();
   const step_table& table = plan.tables.way[plan.way()];
   const found_links& found = plan.found.way[plan.way()];
   const std::uint32_t group = plan.thread_in_way() / warp_size;
   const std::uint32_t tile = group / step_table::tile_groups;
-  if (tile >= table.tiles()) return;
   const std::uint32_t row = table.targets.row_in(plan.thread_in_way());
   for (std::uint32_t word = 0; word < found.words; ++word) {
     const std::uint32_t first_tap = word * warp_size;
@@ -96,8 +142,7 @@ __global__ void write_steps(const __grid_constant__ map_plan<Finders> plan) {
     __syncthreads();
 
     const auto source_at = [&](std::uint32_t i) {
-      return (own_taps >> i & 1U) != 0 ? static_cast<std::int32_t>(found.sources[row * table.taps + first_tap + i])
-                                       : no_index;
+      return (own_taps >> i & 1U) != 0 ? static_cast<std::int32_t>(found.source_of(row, first_tap + i)) : no_index;
     };
     for_each_loaded(ballot(groups != 0), source_at, [&](std::uint32_t i, std::int32_t source) {
       table.own_source(group, first_tap + i) = source;
@@ -134,10 +179,12 @@ struct map_backend<cuda_context> {
     gpu::grid_team::mailboxes mail;
     both_ways<gpu::found_links> found;
     gpu::order_scratch for_order;
+    std::uint32_t* has_lone_input;
 
     static map_scratch carve(carver& memory, const map_shape& shape) {
       return {gpu::grid_team::mailboxes::carve(memory), carve_both_ways<gpu::found_links>(memory, shape),
-              gpu::order_scratch::carve(memory, std::int64_t{shape.outputs} + backward_rows(shape))};
+              gpu::order_scratch::carve(memory, std::int64_t{shape.outputs} + backward_rows(shape)),
+              memory.take<std::uint32_t>(1)};
     }
   };
 
@@ -147,26 +194,18 @@ struct map_backend<cuda_context> {
   static status build(const cuda_context& ctx, const map_shape& shape, const Finders& finders,
                       const map_scratch& scratch, const both_ways<table>& tables) {
     using namespace gpu;
-    const tap_summary summary{shape.taps};
-    map_plan<Finders> plan{finders, scratch.found, tables, summary, 0};
-    launch_shape teams{};
-    RAGGED3D_TRY(divide_into_teams(shape, teams, plan.forward_blocks));
-    RAGGED3D_TRY(launch(index_sites<Finders>, teams, ctx.stream(), plan, scratch.mail, ctx.flags()));
-
-    // A direction with no rows still needs a thread, to say so.
-    const auto blocks_for = [](std::uint32_t rows) { return threads_for(greater(rows, 1U)).blocks; };
-    plan.forward_blocks = blocks_for(shape.outputs);
-    const launch_shape by_row{plan.forward_blocks + (shape.is_submanifold ? 0 : blocks_for(shape.inputs)),
-                              plain_block_threads, launch_kind::early};
-    RAGGED3D_TRY(launch(find_links<Finders>, by_row, ctx.stream(), plan));
+    map_plan<Finders> plan{finders, scratch.found, tables, scratch.has_lone_input, ctx.flags(), 0};
+    RAGGED3D_TRY(find_all_links(ctx, shape, plan, scratch.mail));
     if (table::is_ordered(shape.taps)) {
       const auto rows_of = [&](int way, std::uint32_t rows) {
         return rows_to_order::of(rows, shape.taps, scratch.found.way[way].summaries, tables.way[way].targets.order);
       };
-      const order_job job{{rows_of(0, shape.outputs), rows_of(1, backward_rows(shape))}, summary};
+      const order_job job{{rows_of(0, shape.outputs), rows_of(1, backward_rows(shape))}, {shape.taps}};
       RAGGED3D_TRY(launch_order_rows<dependent<order_job, Finders>>(ctx, job, scratch.for_order));
     }
-    return launch(write_steps<Finders>, by_row, ctx.stream(), plan);
+    plan.forward_blocks = tables.way[0].tiles();
+    const std::uint32_t tiles = plan.forward_blocks + (shape.is_submanifold ? 0 : tables.way[1].tiles());
+    return launch(write_steps<Finders>, {tiles, step_table::tile_rows, launch_kind::early}, ctx.stream(), plan);
   }
 
   template <class Maker>
@@ -185,15 +224,22 @@ struct map_backend<cuda_context> {
  private:
   static std::uint32_t backward_rows(const map_shape& shape) { return shape.is_submanifold ? 0 : shape.inputs; }
 
-  /// A team for each side, in proportion to its rows.
-  static status divide_into_teams(const map_shape& shape, gpu::launch_shape& teams, std::uint32_t& forward_blocks) {
-    RAGGED3D_TRY(gpu::grid_team::shape_for(shape.outputs + backward_rows(shape), teams));
-    forward_blocks = teams.blocks;
-    if (shape.is_submanifold) return {};
-    teams.blocks = greater(teams.blocks, 2U);
-    forward_blocks = static_cast<std::uint32_t>(1 + std::uint64_t{teams.blocks - 1} * shape.outputs /
-                                                        (std::uint64_t{shape.outputs} + shape.inputs + 1));
-    return {};
+  template <class Finders>
+  static status find_all_links(const cuda_context& ctx, const map_shape& shape, gpu::map_plan<Finders> plan,
+                               const gpu::grid_team::mailboxes& mail) {
+    using namespace gpu;
+    launch_shape teams{};
+    RAGGED3D_TRY(grid_team::shape_for(shape.outputs, teams));
+    if (!shape.is_submanifold) teams.blocks = greater(teams.blocks, 2U);
+    plan.forward_blocks = teams.blocks - (shape.is_submanifold ? 0 : 1);
+    RAGGED3D_TRY(launch(index_outputs<Finders>, teams, ctx.stream(), plan, mail));
+
+    // With no rows it still needs threads, to say so.
+    const launch_shape by_input = threads_for(greater(shape.inputs, 1U)).early();
+    if (shape.is_submanifold) return launch(find_links<false, Finders>, by_input, ctx.stream(), plan);
+    RAGGED3D_TRY(launch(find_links<true, Finders>, by_input, ctx.stream(), plan));
+    RAGGED3D_TRY(grid_team::shape_for(shape.inputs, teams));
+    return launch(check_lone_inputs<Finders>, teams, ctx.stream(), plan, mail);
   }
 };
 

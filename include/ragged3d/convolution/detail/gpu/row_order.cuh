@@ -154,8 +154,9 @@ status launch_order_rows(const cuda_context& ctx, const Job& job, const order_sc
   const std::uint32_t windows = job.lists[0].windows() + job.lists[1].windows();
   if (windows == 0) return {};
   std::uint32_t blocks = 0;
-  RAGGED3D_TRY(multiprocessor_count(blocks));
-  RAGGED3D_TRY(most_sorting_blocks(order_rows<Job>, blocks, blocks));
+  std::uint32_t multiprocessors = 0;
+  RAGGED3D_TRY(multiprocessor_count(multiprocessors));
+  RAGGED3D_TRY(most_sorting_blocks(order_rows<Job>, multiprocessors, blocks));
   blocks = lesser(blocks, scratch.most_blocks);
   const std::uint32_t teams = lesser(windows, blocks);
   constexpr std::uint32_t largest_team = 128;

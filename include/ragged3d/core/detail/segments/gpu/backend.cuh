@@ -49,11 +49,12 @@ struct list_backend<cuda_context> {
                        const Sink& out) {
     using team = gpu::grid_team;
     constexpr std::uint32_t long_share = 4 * team::block_threads * gpu::entries_per_thread;
-    std::uint32_t blocks = 0;
-    RAGGED3D_TRY(gpu::multiprocessor_count(blocks));
+    std::uint32_t multiprocessors = 0;
+    RAGGED3D_TRY(gpu::multiprocessor_count(multiprocessors));
+    std::uint32_t blocks = multiprocessors;
     // Fewer blocks meet sooner, and have fewer counts to add up.
     if (greater(indices.size, indices.limit) >= blocks * long_share) {
-      RAGGED3D_TRY(gpu::most_sorting_blocks(gpu::invert<Indices, Sink>, blocks, blocks));
+      RAGGED3D_TRY(gpu::most_sorting_blocks(gpu::invert<Indices, Sink>, multiprocessors, blocks));
     }
     blocks = lesser(blocks, invert_scratch::most_blocks(indices.size, indices.limit));
     return gpu::launch(gpu::invert<Indices, Sink>, {blocks, team::block_threads, gpu::launch_kind::cooperative},
