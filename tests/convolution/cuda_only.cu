@@ -39,8 +39,9 @@ TEST_CASE("edge lists work in half precision", "[property]") {
 
 TEST_CASE("wide layers work over many tiles, also with rows that have no pairs", "[kernels]") {
   dice random(1);
-  const auto [depth, columns, kernel] = GENERATE(std::tuple{64, 64, 3}, std::tuple{96, 96, 5}, std::tuple{128, 264, 3},
-                                                 std::tuple{264, 128, 3}, std::tuple{40, 48, 3});
+  const auto [depth, columns, kernel] =
+      GENERATE(std::tuple{64, 64, 3}, std::tuple{96, 96, 5}, std::tuple{128, 264, 3}, std::tuple{264, 128, 3},
+               std::tuple{40, 48, 3}, std::tuple{160, 72, 3});
   const ragged3d::conv_geometry geometry{kernel, 1, kernel / 2};
   const site_map scattered({random_sites(random, 900, 0, 8 * kernel)}, {random_sites(random, 1500, 0, 10 * kernel)},
                            geometry);
@@ -56,6 +57,14 @@ TEST_CASE("blocks that take several tiles each get them all right", "[kernels]")
   dice random(2);
   const site_map many({random_sites(random, 45'000, 0, 120)}, {3, 1, 1});
   layer_case shape = layer_on(many.held.map, 40, GENERATE(40, 136));
+  shape.tolerance = half_tolerance;
+  check_layer<__half>(random, many.held.map, false, many.terms, shape);
+}
+
+TEST_CASE("blocks that claim tiles ahead get them all right") {
+  dice random(7);
+  const site_map many({random_sites(random, 320'000, 0, 200)}, {{3, 3, 1}, 1, {1, 1, 0}});
+  layer_case shape = layer_on(many.held.map, 8, 8);
   shape.tolerance = half_tolerance;
   check_layer<__half>(random, many.held.map, false, many.terms, shape);
 }

@@ -59,6 +59,7 @@ time "$cxx" -std=c++17 -O2 "$include" -c "$root/examples/quickstart.cpp" -o cpu.
 "$cxx" -pthread cpu.o -o include_path/quickstart
 if [ "$with_cuda" = ON ]; then
   nvcc -std=c++17 "$include" -c "$here/second_unit.cu" -o second.o
+  NVCC_APPEND_FLAGS="" nvcc -std=c++17 "$include" -rdc=true -gencode=arch=compute_90a,code=sm_90a -cubin "$here/relocatable.cu"
   nvcc cpu.o second.o -o include_path/quickstart
   nvcc find_package/build/CMakeFiles/quickstart-cuda.dir/quickstart.cu.o second.o -o include_path/quickstart-cuda
 fi

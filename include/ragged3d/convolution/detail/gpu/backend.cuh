@@ -3,6 +3,7 @@
 // Chooses, shapes and launches the kernels. cpu/backend.hpp has the contracts of these functions.
 
 #include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -110,18 +111,18 @@ struct conv_backend<cuda_context> {
     using namespace gpu;
     const std::uint32_t places = plan.scratch.filters.places;
     if constexpr (sizeof(F) == 2 || Product::is_tf32) {
-      const auto by_tile = places == 32   ? try_by_tile<32, F, Out>
-                           : places == 64 ? try_by_tile<64, F, Out>
-                                          : try_by_tile<widest_tile, F, Out>;
       bool has_run = false;
       // Its sums have one level, and a tensor core rounds each addition toward zero.
       constexpr std::uint64_t most_chunks = 4096;
       const std::uint64_t chunks = std::uint64_t{plan.table.taps} * plan.scratch.filters.chunks;
-      if (plan.features.are_vectors() && chunks <= most_chunks) RAGGED3D_TRY(by_tile(ctx, plan, has_run));
-      if (has_run) return {};
+      for (const auto by_tile : {try_by_tile<widest_tile, F, Out>, try_by_tile<96, F, Out>, try_by_tile<64, F, Out>,
+                                 try_by_tile<32, F, Out>}) {
+        if (plan.features.are_vectors() && chunks <= most_chunks) RAGGED3D_TRY(by_tile(ctx, plan, has_run));
+        if (has_run) return {};
+      }
     }
     if constexpr (sizeof(F) < 8) {
-      if (places >= 64) return launch_by_warp<Product, 64, map_steps<weight_t<F>>>(ctx, plan);
+      if (places % 64 == 0) return launch_by_warp<Product, 64, map_steps<weight_t<F>>>(ctx, plan);
     }
     return launch_by_warp<Product, 32, map_steps<weight_t<F>>>(ctx, plan);
   }

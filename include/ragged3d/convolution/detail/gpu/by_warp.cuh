@@ -37,11 +37,10 @@ class map_steps {
     return {tap, tap != no_tap ? table_.own_source(group_, tap) : no_index, 1};
   }
 
-  /// Hands in the sums of the group's two strips, and returns as bits those that are now the total.
+  /// Hands in the group's sums. If it returns true, they are now the total.
   template <std::uint32_t Products>
-  RAGGED3D_DEVICE std::uint32_t merge(W (&sums)[2][Products][4], std::uint32_t first_column) const {
-    const bool has_first = slices_.merge(sums[0], slice_, 2 * group_, first_column);
-    return (has_first ? 0b01 : 0) | (slices_.merge(sums[1], slice_, 2 * group_ + 1, first_column) ? 0b10 : 0);
+  RAGGED3D_DEVICE bool merge(W (&sums)[2][Products][4], std::uint32_t first_column) const {
+    return slices_.merge(sums, slice_, group_, first_column);
   }
 
  private:
@@ -82,7 +81,8 @@ struct group_chunk {
   }
 };
 
-/// Takes over a lane's sums after every so many additions.
+/// Takes over a lane's sums after every so many additions. One loop is not unrolled whole, which keeps both arrays in
+/// local memory, where only a long sum touches them.
 template <class Sum, std::uint32_t Products>
 class second_level {
  public:
@@ -91,7 +91,6 @@ class second_level {
   RAGGED3D_DEVICE void take(Sum (&sums)[2][Products][4], bool is_first) {
 #pragma unroll
     for (std::uint32_t i = 0; i < size; ++i) taken_[i] = cuda::std::exchange(element(sums, i), Sum{});
-    // A loop that stays one keeps both arrays in local memory, which only a long sum touches.
 #pragma unroll 4
     for (std::uint32_t i = 0; i < size; ++i) totals_[i] = (is_first ? 0 : totals_[i]) + taken_[i];
   }
@@ -131,8 +130,8 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
 
   typename Product::sum sums[2][products][4] = {};
   second_level<typename Product::sum, products> earlier;
-  std::uint32_t additions = 0;
   const std::uint32_t own_pack = quad_id() * quad_size + filters.swizzle(quad_id(), lane_in_quad());
+  std::uint32_t additions = 0;
   for (std::uint32_t chunk = 0; current.tap != no_tap;) {
     const feature_pack<F>* const filter = filters.at(current.tap, chunk, first_column) + own_pack;
     feature_pack<F> columns[products];
@@ -155,12 +154,12 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
   }
   if (additions >= longest_sum) earlier.give_back(sums);
 
-  const std::uint32_t finished = steps.merge(sums, first_column);
+  if (!steps.merge(sums, first_column)) return;
 #pragma unroll
   for (int strip = 0; strip < 2; ++strip) {
     const std::uint32_t rows[2] = {from_lane(steps.own_row(), ahead.slot_of(2 * strip)),
                                    from_lane(steps.own_row(), ahead.slot_of(2 * strip + 1))};
-    if ((finished >> strip & 1U) != 0) plan.out.store(sums[strip], rows, first_column, live_rows);
+    plan.out.store(sums[strip], rows, first_column, live_rows);
   }
 }
 

@@ -71,14 +71,14 @@ __global__ void pad_rows(const row_reader<F> features, const std::uint32_t rows,
 }
 
 /// It also clears the counters. The kernel that follows may gather features before it awaits this one.
-template <class F>
+template <class F, class Out>
 __global__ void pack_filters(const filter_matrices<F> filters, const conv_scratch<F> scratch, const bool to_tf32) {
   await_previous_kernel();
   admit_next_kernel();
   const std::uint32_t i = thread_number();
   if (i == 0) *scratch.claimed_units = 0;
   if (i < scratch.slices.counters()) scratch.slices.arrivals[i] = 0;
-  if (i < scratch.filters.size()) scratch.filters.fill(i, filters, to_tf32);
+  if (i < scratch.filters.size()) scratch.filters.template fill<conv_writer<Out>::run>(i, filters, to_tf32);
 }
 
 /// Prepares the scratch, and calls run(the plan without its column tiles). `live_sources` may be null for all.
@@ -95,7 +95,7 @@ status with_conv_plan(const cuda_context& ctx, const Table& table, const std::ui
     features = {reinterpret_cast<const F*>(scratch.padded), features.rows, packs * row_packs<F>::width};
   }
   const auto threads = greater<std::int64_t>(scratch.filters.size(), scratch.slices.counters());
-  RAGGED3D_TRY(launch(pack_filters<F>, threads_for(threads).early(), ctx.stream(), job.filters, scratch,
+  RAGGED3D_TRY(launch(pack_filters<F, Out>, threads_for(threads).early(), ctx.stream(), job.filters, scratch,
                       std::is_same_v<F, float> && job.allows_tf32));
   const conv_writer<Out> out(job.out, table.targets.rows, columns, table.targets.live_rows, job.epilogue);
   return run(conv_plan<F, Out, Table>{table, row_reader<F>(features), scratch, out, 0});

@@ -14,6 +14,8 @@ template <class Out>
 class conv_writer {
  public:
   using sum = weight_t<Out>;
+  /// The consecutive columns that a lane stores at once.
+  static constexpr std::uint32_t run = row_packs<Out>::width;
 
   conv_writer(Out* out, std::uint32_t rows, std::uint32_t columns, const std::uint32_t* live_rows,
               const conv_epilogue<Out>& epilogue)
@@ -22,6 +24,7 @@ class conv_writer {
     const std::int64_t stride = residual.data != nullptr ? residual.stride : 0;
     are_vectors_ =
         columns % run == 0 && row_packs<Out>::of(columns, stride, out, epilogue.bias.data, residual.data).are_vectors;
+    is_plain_ = are_vectors_ && epilogue.bias.data == nullptr && residual.data == nullptr && !epilogue.relu;
   }
 
   [[nodiscard]] std::uint32_t columns() const { return columns_; }
@@ -33,67 +36,95 @@ class conv_writer {
   RAGGED3D_DEVICE void store(const sum (&sums)[Products][4], const std::uint32_t (&rows)[2], std::uint32_t first_column,
                              std::uint32_t live) const {
     const std::uint32_t column = first_column + lane_in_quad() * run;
-    if (rows[0] < rows_) finish(row_part<Products / 4>(sums, 0), rows[0], column, rows[0] < live);
-    if (rows[1] < rows_) finish(row_part<Products / 4>(sums, 1), rows[1], column, rows[1] < live);
+    if (is_plain_ && first_column + 8 * Products <= columns_ && !any_lane(greater(rows[0], rows[1]) >= live)) {
+      store_runs(row_part<2 * Products / run>(sums, 0), rows[0], column, UINT32_MAX);
+      return store_runs(row_part<2 * Products / run>(sums, 1), rows[1], column, UINT32_MAX);
+    }
+    if (rows[0] < rows_) finish(row_part<2 * Products / run>(sums, 0), rows[0], column, rows[0] < live);
+    if (rows[1] < rows_) finish(row_part<2 * Products / run>(sums, 1), rows[1], column, rows[1] < live);
   }
 
  private:
-  /// The consecutive columns that a lane has of each band.
-  static constexpr std::uint32_t run = 8;
+  static constexpr std::uint32_t quad_columns = quad_size * run;
   using run_pack = pack<Out, run>;
 
   /// What a lane has of one row.
-  template <std::uint32_t Bands>
+  template <std::uint32_t Runs>
   struct row_part {
-    sum runs[Bands][run];
+    sum runs[Runs][run];
 
-    RAGGED3D_DEVICE row_part(const sum (&sums)[4 * Bands][4], std::uint32_t half) {
+    RAGGED3D_DEVICE row_part(const sum (&sums)[Runs * run / 2][4], std::uint32_t half) {
 #pragma unroll
-      for (std::uint32_t i = 0; i < Bands * run; ++i) runs[i / run][i % run] = sums[i / 2][2 * half + i % 2];
+      for (std::uint32_t i = 0; i < Runs * run; ++i) runs[i / run][i % run] = sums[i / 2][2 * half + i % 2];
     }
   };
 
-  template <std::uint32_t Bands>
-  RAGGED3D_DEVICE void finish(row_part<Bands> part, std::uint32_t row, std::uint32_t column, bool is_live) const {
+  template <std::uint32_t Runs>
+  RAGGED3D_DEVICE void finish(row_part<Runs> part, std::uint32_t row, std::uint32_t column, bool is_live) const {
     const features_view<Out>& residual = epilogue_.residual;
     const std::uint32_t room = columns_ - lesser(column, columns_);
-    if (epilogue_.bias.data != nullptr) add(part, epilogue_.bias.data + column, room);
-    if (residual.data != nullptr && is_live) add(part, residual.data + row * residual.stride + column, room);
+    const Out* const addends[2] = {
+        epilogue_.bias.data != nullptr ? epilogue_.bias.data + column : nullptr,
+        residual.data != nullptr && is_live ? residual.data + row * residual.stride + column : nullptr};
+    if (!are_vectors_) return finish_elements(part, addends, at(row, column), room, is_live);
+#pragma unroll
+    for (const Out* const addend : addends) {
+      if (addend != nullptr) add(part, addend, room);
+    }
     if (epilogue_.relu || !is_live) {
 #pragma unroll
-      for (std::uint32_t i = 0; i < Bands * run; ++i) {
-        sum& value = part.runs[i / run][i % run];
-        value = !is_live || value <= 0 ? 0 : value;
-      }
+      for (std::uint32_t i = 0; i < Runs * run; ++i) rectify(part.runs[i / run][i % run], is_live);
     }
-    Out* const to = out_ + std::uint64_t{row} * columns_ + column;
-    if (are_vectors_) {
+    store_runs(part, row, column, room);
+  }
+
+  /// The same for rows that are not whole packs. Unrolled, it would double the time that a kernel takes to compile.
+  template <std::uint32_t Runs>
+  RAGGED3D_DEVICE void finish_elements(const row_part<Runs>& part, const Out* const (&addends)[2], Out* to,
+                                       std::uint32_t room, bool is_live) const {
+    sum values[Runs * run];
 #pragma unroll
-      for (std::uint32_t band = 0; band < Bands; ++band) {
-        if (band * band_columns < room) {
-          *reinterpret_cast<run_pack*>(to + band * band_columns) = narrowed(part.runs[band]);
-        }
+    for (std::uint32_t i = 0; i < Runs * run; ++i) values[i] = part.runs[i / run][i % run];
+#pragma unroll 1
+    for (std::uint32_t i = 0; i < Runs * run; ++i) {
+      const std::uint32_t offset = i / run * quad_columns + i % run;
+      if (offset >= room) break;
+      sum value = values[i];
+#pragma unroll
+      for (const Out* const addend : addends) {
+        if (addend != nullptr) value += widen(addend[offset]);
       }
-    } else {
+      if (epilogue_.relu || !is_live) rectify(value, is_live);
+      to[offset] = narrow<Out>(value);
+    }
+  }
+
+  RAGGED3D_DEVICE static void rectify(sum& value, bool is_live) { value = !is_live || value <= 0 ? 0 : value; }
+
+  template <std::uint32_t Runs>
+  RAGGED3D_DEVICE void store_runs(const row_part<Runs>& part, std::uint32_t row, std::uint32_t column,
+                                  std::uint32_t room) const {
 #pragma unroll
-      for (std::uint32_t i = 0; i < Bands * run; ++i) {
-        const std::uint32_t offset = i / run * band_columns + i % run;
-        if (offset < room) to[offset] = narrow<Out>(part.runs[i / run][i % run]);
+    for (std::uint32_t number = 0; number < Runs; ++number) {
+      if (number * quad_columns < room) {
+        *reinterpret_cast<run_pack*>(at(row, column) + number * quad_columns) = narrowed(part.runs[number]);
       }
     }
   }
 
-  template <std::uint32_t Bands>
-  RAGGED3D_DEVICE void add(row_part<Bands>& part, const Out* from, std::uint32_t room) const {
+  [[nodiscard]] RAGGED3D_DEVICE Out* at(std::uint32_t row, std::uint32_t column) const {
+    return out_ + std::uint64_t{row} * columns_ + column;
+  }
+
+  template <std::uint32_t Runs>
+  RAGGED3D_DEVICE void add(row_part<Runs>& part, const Out* from, std::uint32_t room) const {
 #pragma unroll
-    for (std::uint32_t band = 0; band < Bands; ++band) {
-      const std::uint32_t first = band * band_columns;
+    for (std::uint32_t number = 0; number < Runs; ++number) {
+      const std::uint32_t first = number * quad_columns;
       if (first >= room) continue;
-      const run_pack loaded = are_vectors_
-                                  ? load_whole(reinterpret_cast<const run_pack*>(from + first))
-                                  : run_pack::of([&](int i) { return first + i < room ? from[first + i] : Out{}; });
+      const run_pack loaded = load_whole(reinterpret_cast<const run_pack*>(from + first));
 #pragma unroll
-      for (std::uint32_t i = 0; i < run; ++i) part.runs[band][i] += widen(loaded[i]);
+      for (std::uint32_t i = 0; i < run; ++i) part.runs[number][i] += widen(loaded[i]);
     }
   }
 
@@ -116,6 +147,7 @@ class conv_writer {
   const std::uint32_t* live_rows_;
   conv_epilogue<Out> epilogue_;
   bool are_vectors_;
+  bool is_plain_;
 };
 
 }  // namespace ragged3d::detail::gpu

@@ -146,6 +146,7 @@ class edge_steps {
         is_piece_ ? of.edges[of.long_targets.edge_in(slot_)].target : of.targets.row_in(group * warp_size + lane_id());
     const segment_pieces pieces = of.edges_of(target);
     const std::uint32_t piece = is_piece_ ? slot_ - pieces.slot(0) : 0;
+    // A long row is left to its pieces. For a slot that no row has, the piece is out of range, if need be by wrapping.
     if (is_piece_ == (pieces.count() > 1) && piece < pieces.count()) {
       own_row_ = target;
       left_ = pieces[piece];
@@ -168,10 +169,9 @@ class edge_steps {
     return made;
   }
 
-  RAGGED3D_DEVICE std::uint32_t merge(W (&sums)[2][4][4], std::uint32_t first_column) const {
-    if (!is_piece_) return 0b11;
-    if (own_row_ == no_row) return 0;
-    return table_.long_targets.merge(sums, table_.edges_of(own_row_), slot_, first_column / band_columns) ? 0b01 : 0;
+  RAGGED3D_DEVICE bool merge(W (&sums)[2][4][4], std::uint32_t first_column) const {
+    return !is_piece_ || (own_row_ != no_row && table_.long_targets.merge(sums, table_.edges_of(own_row_), slot_,
+                                                                          first_column / band_columns));
   }
 
  private:

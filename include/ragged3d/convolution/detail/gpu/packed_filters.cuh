@@ -3,8 +3,8 @@
 // The filters in the order in which the kernels read them: by tap, by 64 bytes of depth, by place, and then by pack.
 // It is also the image of a wgmma operand with the 64-byte swizzle, so a plain copy takes it to shared memory.
 //
-// Columns are dealt to places so that a lane's sums of four products are 8 consecutive columns, which it can store
-// whole.
+// Columns are dealt to places so that a lane's sums are runs of consecutive columns, which it can store whole, and a
+// quad's runs lie side by side.
 
 #include <cstdint>
 
@@ -14,7 +14,7 @@
 
 namespace ragged3d::detail::gpu {
 
-/// The columns of four products, which one quad of lanes stores.
+/// The columns of four products, which hold whole runs of any type.
 inline constexpr std::uint32_t band_columns = 32;
 inline constexpr std::uint32_t widest_tile = 128;
 
@@ -27,7 +27,7 @@ struct packed_filters {
 
   static packed_filters carve(carver& memory, const filter_sizes& sizes) {
     const std::uint32_t chunks = greater(divide_up<std::uint32_t>(sizes.depth * sizeof(F), chunk_bytes), 1U);
-    const std::uint32_t places = round_up(sizes.columns, sizes.columns <= 64 ? band_columns : widest_tile);
+    const std::uint32_t places = round_up(sizes.columns, sizes.columns <= widest_tile ? band_columns : widest_tile);
     packed_filters made{nullptr, sizes.taps, chunks, places};
     made.packs = memory.take<feature_pack<F>>(made.size());
     return made;
@@ -47,17 +47,21 @@ struct packed_filters {
     return pack ^ (place / 2 % 4);
   }
 
+  template <std::uint32_t Run>
   RAGGED3D_DEVICE static std::uint32_t column_at(std::uint32_t place) {
-    return place / band_columns * band_columns + place / 2 % 4 * 8 + place / 8 % 4 * 2 + place % 2;
+    const std::uint32_t in_lane = place / 8 * 2 + place % 2;
+    return (in_lane / Run * quad_size + place / 2 % quad_size) * Run + in_lane % Run;
   }
 
   /// Writes pack `i`, which must be below size().
+  template <std::uint32_t Run>
   RAGGED3D_DEVICE void fill(std::uint32_t i, const filter_matrices<F>& filters, [[maybe_unused]] bool to_tf32) const {
     const std::uint32_t place = i / quad_size % places;
     const std::uint32_t matrix_chunk = i / quad_size / places;
     const std::uint32_t pack = matrix_chunk % chunks * quad_size + swizzle(place, i % quad_size);
-    auto values = feature_pack<F>::of(
-        [&](int j) { return filters.at(matrix_chunk / chunks, pack * row_packs<F>::width + j, column_at(place)); });
+    auto values = feature_pack<F>::of([&](int j) {
+      return filters.at(matrix_chunk / chunks, pack * row_packs<F>::width + j, column_at<Run>(place));
+    });
 #if __CUDA_ARCH__ >= 800
     // A tensor core would truncate them.
     for (std::uint32_t& word : values.words) {

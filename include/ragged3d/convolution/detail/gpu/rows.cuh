@@ -35,23 +35,19 @@ class row_reader {
   /// Needs vectors. It leaves the L1 cache to the filters.
   [[nodiscard]] RAGGED3D_DEVICE feature_pack<F> load_vector(std::int32_t row, std::uint32_t pack) const {
     feature_pack<F> loaded{};
-    asm volatile(
-        "{ .reg .pred p; .reg .u64 from; setp.lt.u32 p, %4, %5; mad.wide.u32 from, %4, %6, %7;"
-        "@p ld.global.cg.v4.u32 {%0, %1, %2, %3}, [from]; }"
-        : "+r"(loaded.words[0]), "+r"(loaded.words[1]), "+r"(loaded.words[2]), "+r"(loaded.words[3])
-        : "r"(row), "r"(row_limit(pack)), "r"(row_bytes_), "l"(address_of(0, pack)));
+    asm volatile("{ .reg .pred p; setp.lt.u32 p, %4, %5; @p ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%6]; }"
+                 : "+r"(loaded.words[0]), "+r"(loaded.words[1]), "+r"(loaded.words[2]), "+r"(loaded.words[3])
+                 : "r"(row), "r"(row_limit(pack)), "l"(address_of(row, pack)));
     return loaded;
   }
 
   /// Needs vectors. It starts a copy to shared memory, which await_copies() or a barrier of the copy engine's awaits.
   RAGGED3D_DEVICE void copy_vector(std::int32_t row, std::uint32_t pack, void* to) const {
 #if __CUDA_ARCH__ >= 800
-    // In one statement, or the compiler would keep the addresses of many rows in registers.
-    asm volatile(
-        "{ .reg .pred p; .reg .u64 from; setp.ge.u32 p, %1, %2; mad.wide.u32 from, %1, %3, %4;"
-        "cp.async.cg.shared.global [%0], [from], 16, p; }" ::"r"(shared_address(to)),
-        "r"(row), "r"(row_limit(pack)), "r"(row_bytes_), "l"(address_of(0, pack))
-        : "memory");
+    asm volatile("{ .reg .pred p; setp.ge.u32 p, %1, %2; cp.async.cg.shared.global [%0], [%3], 16, p; }" ::"r"(
+                     shared_address(to)),
+                 "r"(row), "r"(row_limit(pack)), "l"(address_of(row, pack))
+                 : "memory");
 #else
     *static_cast<feature_pack<F>*>(to) = load_vector(row, pack);
 #endif
@@ -64,7 +60,13 @@ class row_reader {
   }
 
   [[nodiscard]] RAGGED3D_DEVICE const char* address_of(std::int32_t row, std::uint32_t pack) const {
-    return data_ + pack * pack_bytes + std::uint64_t{static_cast<std::uint32_t>(row)} * row_bytes_;
+    // Written with a carry, it compiles to one instruction rather than three. It is volatile, or the compiler would
+    // keep the addresses of many rows in registers.
+    auto address = bit_cast<uint2>(data_ + pack * pack_bytes);
+    asm volatile("mad.lo.cc.u32 %0, %2, %3, %0; madc.hi.u32 %1, %2, %3, %1;"
+                 : "+r"(address.x), "+r"(address.y)
+                 : "r"(row), "r"(row_bytes_));
+    return bit_cast<const char*>(address);
   }
 
   const char* data_;

@@ -21,9 +21,11 @@ struct target_order {
 
   [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t groups() const { return divide_up(rows, warp_size); }
 
+  [[nodiscard]] RAGGED3D_DEVICE bool has_entry(std::uint32_t slot) const { return order != nullptr && slot < rows; }
+
   /// It is `rows` or more for a slot past the last.
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t row_in(std::uint32_t slot) const {
-    return order != nullptr && slot < rows ? order[slot] : slot;
+    return has_entry(slot) ? order[slot] : slot;
   }
 };
 
@@ -42,7 +44,8 @@ struct step_table {
 
   static step_table carve(carver& memory, std::uint32_t rows, std::uint32_t taps) {
     const std::int64_t steps = std::int64_t{divide_up(rows, tile_rows)} * taps;
-    return {{rows, is_ordered(taps) ? memory.take<std::uint32_t>(rows) : nullptr, memory.take<std::uint32_t>(1)},
+    return {{rows, is_ordered(taps) ? memory.take<std::uint32_t>(round_up(rows, tile_rows)) : nullptr,
+             memory.take<std::uint32_t>(1)},
             taps,
             memory.take<std::uint32_t>(steps * tile_groups),
             memory.take<std::uint8_t>(steps),
