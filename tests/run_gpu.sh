@@ -36,11 +36,15 @@ start run "$bin/ragged3d-tests-examples" "[gpu]"
 start wrong-gpu "$bin/ragged3d-tests-wrong-gpu"
 wait
 
-# Some tests make the runtime's calls fail on purpose. Racecheck is slow, so it takes fewer random scenes.
+# Some tests make the runtime's calls fail on purpose. The sanitizers are slow, so they take fewer random scenes, and
+# racecheck takes the files of each name side by side.
 sanitize=(compute-sanitizer --error-exitcode 1 --report-api-errors no)
-start memcheck "${sanitize[@]}" --tool memcheck "$tests"
+start memcheck env RAGGED3D_TEST_SEEDS=32 "${sanitize[@]}" --tool memcheck "$tests"
 start fast-math-memcheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool memcheck "$tests-fast-math" "[property]"
-start racecheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool racecheck "$tests" "[property],[kernels]"
+for name in $(grep -rlE '\[(property|kernels)\]' "$root"/tests/*/ | sed 's|.*/||; s|\..*||' | sort -u); do
+  start "racecheck-$name" env RAGGED3D_TEST_SEEDS=8 "${sanitize[@]}" --tool racecheck "$tests" -# \
+    "[#$name][property],[#$name][kernels]"
+done
 start run-memcheck "${sanitize[@]}" --target-processes all --tool memcheck "$bin/ragged3d-tests-examples" "[gpu]"
 for tool in memcheck racecheck; do
   start "pillars-$tool" "${sanitize[@]}" --tool "$tool" "$bin/ragged3d-pillars"

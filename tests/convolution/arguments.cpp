@@ -53,7 +53,7 @@ TEST_CASE("duplicate coordinates are an error on either side, but not across ite
   require_error(build({twice.view, once.view, {}}), status_code::invalid_data, "coordinates");
   // Now every input reaches an output.
   const resident<std::int32_t> both(coords_of({{{4, -3, 0}, {9, 9, 9}}}));
-  require_error(build({twice.view, both.view, {}}), status_code::invalid_data, "coordinates");
+  require_error(build({twice.view, both.view, {GENERATE(3, 5)}}), status_code::invalid_data, "coordinates");
   require_error(build({once.view, twice.view, {}}), status_code::invalid_data, "coordinates");
   REQUIRE_OK(build({resident<std::int32_t>(coords_of({{{1, 1, 1}}, {{1, 1, 1}}})).view, std::nullopt, {}}));
 }

@@ -41,7 +41,7 @@ TEST_CASE("wide layers work over many tiles, also with rows that have no pairs",
   dice random(1);
   const auto [depth, columns, kernel] =
       GENERATE(std::tuple{64, 64, 3}, std::tuple{96, 96, 5}, std::tuple{128, 264, 3}, std::tuple{264, 128, 3},
-               std::tuple{40, 48, 3}, std::tuple{160, 72, 3});
+               std::tuple{40, 48, 3}, std::tuple{160, 72, 3}, std::tuple{32, 232, 3});
   const ragged3d::conv_geometry geometry{kernel, 1, kernel / 2};
   const site_map scattered({random_sites(random, 900, 0, 8 * kernel)}, {random_sites(random, 1500, 0, 10 * kernel)},
                            geometry);
@@ -64,7 +64,7 @@ TEST_CASE("blocks that take several tiles each get them all right", "[kernels]")
 TEST_CASE("blocks that claim tiles ahead get them all right") {
   dice random(7);
   const site_map many({random_sites(random, 320'000, 0, 200)}, {{3, 3, 1}, 1, {1, 1, 0}});
-  layer_case shape = layer_on(many.held.map, 8, 8);
+  layer_case shape = layer_on(many.held.map, 8, GENERATE(8, 136));
   shape.tolerance = half_tolerance;
   check_layer<__half>(random, many.held.map, false, many.terms, shape);
 }

@@ -111,14 +111,16 @@ struct conv_backend<cuda_context> {
     using namespace gpu;
     const std::uint32_t places = plan.scratch.filters.places;
     if constexpr (sizeof(F) == 2 || Product::is_tf32) {
-      bool has_run = false;
       // Its sums have one level, and a tensor core rounds each addition toward zero.
       constexpr std::uint64_t most_chunks = 4096;
       const std::uint64_t chunks = std::uint64_t{plan.table.taps} * plan.scratch.filters.chunks;
-      for (const auto by_tile : {try_by_tile<widest_tile, F, Out>, try_by_tile<96, F, Out>, try_by_tile<64, F, Out>,
-                                 try_by_tile<32, F, Out>}) {
-        if (plan.features.are_vectors() && chunks <= most_chunks) RAGGED3D_TRY(by_tile(ctx, plan, has_run));
-        if (has_run) return {};
+      if (plan.features.are_vectors() && chunks <= most_chunks) {
+        for (const auto by_tile : {try_by_tile<widest_tile, F, Out>, try_by_tile<96, F, Out>, try_by_tile<64, F, Out>,
+                                   try_by_tile<32, F, Out>}) {
+          bool has_run = false;
+          RAGGED3D_TRY(by_tile(ctx, plan, has_run));
+          if (has_run) return {};
+        }
       }
     }
     if constexpr (sizeof(F) < 8) {

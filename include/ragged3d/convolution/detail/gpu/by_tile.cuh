@@ -7,8 +7,7 @@
 //   gatherers  copy those rows of the features into stages
 //   loader     copies the filters into the same stages
 //   relay      passes each stage on once it has arrived
-//   crews      of four warps multiply two parts of 64 rows each by wgmma, pass over the taps that a part lacks, and
-//   write
+//   crews      of four warps multiply two parts of 64 rows by wgmma, skip the taps that a part lacks, and store
 //
 // Beside running tensor cores, each instruction of any warp takes about 8 cycles. So the jobs are small, and their
 // loops are short.

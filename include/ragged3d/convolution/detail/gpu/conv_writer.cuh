@@ -22,8 +22,7 @@ class conv_writer {
       : out_(out), rows_(rows), columns_(columns), live_rows_(live_rows), epilogue_(epilogue) {
     const features_view<Out>& residual = epilogue.residual;
     const std::int64_t stride = residual.data != nullptr ? residual.stride : 0;
-    are_vectors_ =
-        columns % run == 0 && row_packs<Out>::of(columns, stride, out, epilogue.bias.data, residual.data).are_vectors;
+    are_vectors_ = row_packs<Out>::of(columns, stride, out, epilogue.bias.data, residual.data).are_vectors;
     is_plain_ = are_vectors_ && epilogue.bias.data == nullptr && residual.data == nullptr && !epilogue.relu;
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // A map takes four launches, for both its directions: index the outputs, find each input's outputs, order the targets,
-// and write the steps. cpu/maps.hpp has the contracts.
+// and write the steps. With two directions a fifth checks the inputs. cpu/maps.hpp has the contracts.
 
 #include <cstdint>
 
@@ -75,7 +75,8 @@ __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_pe
   brick_team team(blocks, mail[blocks], shared, plan.flags);
   const site_index& own = plan.finders.way[plan.way()].targets;
   if (plan.way() == 0) {
-    if (plan.forward_blocks < gridDim.x) {
+    const bool has_both_ways = plan.forward_blocks < gridDim.x;
+    if (has_both_ways) {
       team.for_each(plan.found.way[0].rows, [&](std::uint32_t row) { plan.found.way[0].clear(row); });
     }
     own.build(team);
@@ -109,7 +110,7 @@ __global__ void find_links(const __grid_constant__ map_plan<Finders> plan) {
   if (HasBoth && summary == 0 && target < finder.targets.table.live_rows()) *plan.has_lone_input = 1;
 }
 
-/// Inputs that reach no output may be duplicates too, which only an index of their own can tell. Few maps have any.
+/// Inputs that reach no output may be duplicates too, which only an index of their own can tell.
 template <class Finders>
 __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
     check_lone_inputs(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail) {

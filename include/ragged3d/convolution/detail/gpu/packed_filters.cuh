@@ -23,11 +23,12 @@ struct packed_filters {
   feature_pack<F>* packs;
   std::uint32_t taps;
   std::uint32_t chunks;  ///< At least 1.
-  std::uint32_t places;  ///< The columns, with zeros up to whole tiles of any kernel.
+  std::uint32_t places;  ///< The columns, with zeros up to the fewest equal tiles of whole bands.
 
   static packed_filters carve(carver& memory, const filter_sizes& sizes) {
     const std::uint32_t chunks = greater(divide_up<std::uint32_t>(sizes.depth * sizeof(F), chunk_bytes), 1U);
-    const std::uint32_t places = round_up(sizes.columns, sizes.columns <= widest_tile ? band_columns : widest_tile);
+    const std::uint32_t tiles = greater(divide_up(sizes.columns, widest_tile), 1U);
+    const std::uint32_t places = tiles * round_up(divide_up(sizes.columns, tiles), band_columns);
     packed_filters made{nullptr, sizes.taps, chunks, places};
     made.packs = memory.take<feature_pack<F>>(made.size());
     return made;

@@ -42,6 +42,8 @@ struct tile_memory {
   static constexpr int launch_registers = 96;
   static constexpr int crew_registers = 168;
   static constexpr int helper_registers = 48;
+  static_assert(crew_warps * crew_registers + (gatherers + 4) * helper_registers <=
+                threads / warp_size * launch_registers);
 
   /// Slot 8a + b of a part is in its row 8b + a. The eight slots of a gathering lane then have one swizzle.
   struct alignas(1024) stage {
@@ -52,6 +54,7 @@ struct tile_memory {
   /// For the gatherers, the loader and the relay: some taps of a unit, which make whole steps.
   struct alignas(16) tap_batch {
     static constexpr std::uint32_t capacity = 4;
+    static_assert(capacity % 2 == 0, "a step may have two taps");
     struct alignas(8) entry {
       std::uint32_t tap;
       std::uint32_t groups;  ///< Those that have any source.
@@ -85,6 +88,7 @@ struct tile_memory {
   static constexpr std::uint32_t spare_bytes =
       most_bytes - sizeof(stage_ring) - sizeof(leg_ring) - stage_count * sizeof(phase_barrier);
   using batch_ring = ring<tap_batch, spare_bytes / sizeof(ring<tap_batch, 1>)>;
+  static_assert(sizeof(batch_ring) > 2 * sizeof(tap_batch), "the planner waits for all but one");
 
   stage_ring stages;
   batch_ring batches;
