@@ -9,7 +9,7 @@ namespace {
 
 ragged3d::status build(const map_request& asked) {
   checked_scratch scratch;
-  const buffer<char> block(1 << 16);
+  const buffer<char> block(1 << 19);
   kernel_map map;
   return map_library{scratch}.build(asked, block.data(), block.size(), map);
 }
