@@ -41,7 +41,8 @@ wait
 sanitize=(compute-sanitizer --error-exitcode 1 --report-api-errors no)
 start memcheck env RAGGED3D_TEST_SEEDS=32 "${sanitize[@]}" --tool memcheck "$tests"
 start fast-math-memcheck env RAGGED3D_TEST_SEEDS=16 "${sanitize[@]}" --tool memcheck "$tests-fast-math" "[property]"
-for name in $(grep -rlE '\[(property|kernels)\]' "$root"/tests/*/ | sed 's|.*/||; s|\..*||' | sort -u); do
+mapfile -t names < <(grep -rlE '\[(property|kernels)\]' "$root"/tests/*/ | sed 's|.*/||; s|\..*||' | sort -u)
+for name in "${names[@]}"; do
   start "racecheck-$name" env RAGGED3D_TEST_SEEDS=8 "${sanitize[@]}" --tool racecheck "$tests" -# \
     "[#$name][property],[#$name][kernels]"
 done
