@@ -59,6 +59,8 @@ tap_edges edges_of(const sites& voxels) {
   return edges;
 }
 
+constexpr const char* one_row = "sweep_in_one_row";
+
 /// The same edges, all in the first row.
 tap_edges in_one_row(tap_edges edges) {
   std::fill(edges.splits.begin() + 1, edges.splits.end(), edges.size());
@@ -79,7 +81,7 @@ class site_library {
 
   const tap_edges& edges(const std::string& name) {
     if (edges_.count(name) != 0) return edges_[name];
-    edges_[name] = name == "sweep_in_one_row" ? in_one_row(edges("sweep")) : edges_of(voxels(name));
+    edges_[name] = name == one_row ? in_one_row(edges("sweep")) : edges_of(voxels(name));
     return edges_[name];
   }
 
@@ -149,7 +151,8 @@ class job_list {
                              {"indices", {{edges.size()}, edges.indices}},
                              {"taps", {{edges.size()}, taps}}});
     };
-    if (has_package(python_, "torch")) added.peers.push_back({"gather_gemm", gemm});
+    // It takes the centre tap for a row's own, which it is only in a submanifold layer.
+    if (source != one_row && has_package(python_, "torch")) added.peers.push_back({"gather_gemm", gemm});
   }
 
   std::vector<job> jobs;
@@ -180,7 +183,7 @@ std::vector<job> convolution_jobs(cloud_library& clouds, bool on_gpu, const std:
     for (const int channels : {16, 96}) list.add_on_edges("room", {step, conv_type::float32, channels});
     list.add_on_edges("depth", {step, conv_type::float32, 5, 40});
   }
-  list.add_on_edges("sweep_in_one_row", {conv_step::transposed, conv_type::float32, 64});
+  list.add_on_edges(one_row, {conv_step::transposed, conv_type::float32, 64});
   if (on_gpu) add_tuned_gpu_jobs(list);
 
   const conv_type type = on_gpu ? conv_type::fp16 : conv_type::float32;
