@@ -37,7 +37,7 @@ template <class To, class From>
 RAGGED3D_HOST_DEVICE RAGGED3D_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof(To));
+  memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(To));
   return to;
 }
 
