@@ -41,10 +41,11 @@ struct filter_matrices {
   /// 0 outside the matrix.
   [[nodiscard]] RAGGED3D_HOST_DEVICE RAGGED3D_INLINE F at(std::uint32_t tap, std::uint32_t row,
                                                           std::uint32_t column) const {
-    if (row >= sizes.depth || column >= sizes.columns) return F{};
-    const std::int64_t stored = sizes.stored_tap(tap, mirrors_taps);
-    return are_transposed ? data[(stored * sizes.columns + column) * sizes.depth + row]
-                          : data[(stored * sizes.depth + row) * sizes.columns + column];
+    // Filters have fewer than 2^31 elements.
+    const std::uint32_t position = sizes.stored_tap(tap, mirrors_taps) * sizes.depth * sizes.columns +
+                                   row * (are_transposed ? 1 : sizes.columns) +
+                                   column * (are_transposed ? sizes.depth : 1);
+    return row < sizes.depth && column < sizes.columns ? data[position] : F{};
   }
 };
 

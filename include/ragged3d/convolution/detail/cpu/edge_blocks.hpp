@@ -3,6 +3,7 @@
 // Reads an edge list by blocks of rows. The end of a row is a branch that no processor predicts, and the widths of
 // indices and taps are branches too. So a window of entries is first laid out in plain arrays, by loops without any.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -20,11 +21,13 @@ class edge_block {
 
   /// It keeps a copy of the rule, which no store in a caller's loop can change.
   edge_block(const edge_rule<W>& rule, range outputs)
-      : rule_(rule), outputs_(outputs), positions_{start_of(outputs.begin), start_of(outputs.end)} {
-    for (std::uint32_t place = 0; place < outputs.size() && rule.is_weighted(); ++place) {
-      const bool is_needed =
-          rule.divides_by_rows && start_of(outputs.begin + place) < start_of(outputs.begin + place + 1);
-      row_sums_[place] = is_needed ? static_cast<W>(rule.importance_sum(rule.lists[outputs.begin + place])) : 0;
+      : rule_(rule), outputs_(outputs), positions_{start_of(outputs.begin), start_of(outputs.end)} {}
+
+  /// To be called before weight_of().
+  void sum_rows() {
+    for (std::uint32_t output = outputs_.begin; output < outputs_.end; ++output) {
+      const bool is_needed = rule_.divides_by_rows && start_of(output) < start_of(output + 1);
+      row_sums_[output - outputs_.begin] = is_needed ? static_cast<W>(rule_.importance_sum(rule_.lists[output])) : 0;
     }
   }
 
@@ -67,7 +70,7 @@ class edge_block {
 
   [[nodiscard]] std::uint32_t start_of(std::uint32_t output) const {
     const std::uint32_t start = item_start(rule_.lists.splits, rule_.lists.rows.size, output);
-    return lesser(greater(start, rule_.piece.begin), rule_.piece.end);
+    return std::clamp(start, rule_.piece.begin, rule_.piece.end);
   }
 
   template <class Work>
@@ -94,8 +97,7 @@ class edge_block {
     // A row writes whole strides, and later rows overwrite what is too much.
     std::uint32_t begin = 0;
     for (std::uint32_t place = 0; begin < part.size(); ++place) {
-      const std::uint32_t end =
-          lesser(greater(start_of(outputs_.begin + place + 1), part.begin), part.end) - part.begin;
+      const std::uint32_t end = std::clamp(start_of(outputs_.begin + place + 1), part.begin, part.end) - part.begin;
       do {
         std::memset(places_ + begin, static_cast<int>(place), stride);
         begin += stride;

@@ -109,6 +109,7 @@ struct edge_pairs {
   /// Puts each edge at next_place(input, tap).
   template <bool Backward, class NextPlace>
   RAGGED3D_FLATTEN void place(const edge_rule<W>& rule, edge_block<W>& block, const NextPlace next_place) const {
+    if (rule.is_weighted()) block.sum_rows();
     block.for_each_edge([&, to = lists, to_weights = rule.is_weighted() ? weights : nullptr](
                             std::uint32_t output, std::uint32_t position, std::uint32_t input, std::uint32_t tap) {
       const std::uint32_t pair = next_place(input, tap);

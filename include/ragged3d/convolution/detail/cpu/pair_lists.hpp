@@ -19,12 +19,12 @@ struct pair_lists {
   std::uint32_t* live_rows;  ///< One word. Targets from there on belong to no batch item.
 
   static pair_lists carve(carver& memory, std::uint32_t rows, std::uint32_t taps, std::int64_t pairs) {
-    return {rows,
-            taps,
-            memory.take<range>(std::int64_t{divide_up(rows, block_rows)} * taps),
-            memory.take<std::uint32_t>(pairs),
-            memory.take<std::uint8_t>(pairs),
-            memory.take<std::uint32_t>(1)};
+    pair_lists made{rows, taps, nullptr, nullptr, nullptr, nullptr};
+    made.buckets = memory.take<range>(made.bucket_count());
+    made.sources = memory.take<std::uint32_t>(pairs);
+    made.places = memory.take<std::uint8_t>(pairs);
+    made.live_rows = memory.take<std::uint32_t>(1);
+    return made;
   }
 
   /// For a map, in which every target may have every tap once.

@@ -3,7 +3,6 @@
 // Chooses, shapes and launches the kernels. cpu/backend.hpp has the contracts of these functions.
 
 #include <cstdint>
-#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -24,13 +23,13 @@ struct conv_backend<cuda_context> {
   template <class F>
   static auto carve_for_conv(carver& memory, const map_route& route, const filter_sizes& sizes) {
     static_assert(gpu::is_feature<F>, "features must be float, double, __half or __nv_bfloat16");
-    return gpu::conv_scratch<F>::carve(memory, route.sources(), route.targets(), sizes, /*may_slice=*/true);
+    return gpu::conv_scratch<F>::carve(memory, route.sources(), route.targets(), sizes, /*is_on_map=*/true);
   }
 
   template <class F>
   static auto carve_for_conv(carver& memory, const edge_route<weight_t<F>>& route, const filter_sizes& sizes) {
     return std::pair{gpu::edges_by_target<weight_t<F>>::carve(memory, route, sizes.columns),
-                     gpu::conv_scratch<F>::carve(memory, route.sources(), route.targets(), sizes, /*may_slice=*/false)};
+                     gpu::conv_scratch<F>::carve(memory, route.sources(), route.targets(), sizes, /*is_on_map=*/false)};
   }
 
   /// Every tap needs a part. The most are about what a large GPU runs at once.
@@ -109,22 +108,11 @@ struct conv_backend<cuda_context> {
   template <class Product, class F, class Out>
   static status run_on_map(const cuda_context& ctx, const gpu::conv_plan<F, Out, gpu::step_table>& plan) {
     using namespace gpu;
-    const std::uint32_t places = plan.scratch.filters.places;
-    if constexpr (sizeof(F) == 2 || Product::is_tf32) {
-      // Its sums have one level, and a tensor core rounds each addition toward zero.
-      constexpr std::uint64_t most_chunks = 4096;
-      const std::uint64_t chunks = std::uint64_t{plan.table.taps} * plan.scratch.filters.chunks;
-      if (plan.features.are_vectors() && chunks <= most_chunks) {
-        for (const auto by_tile : {try_by_tile<widest_tile, F, Out>, try_by_tile<96, F, Out>, try_by_tile<64, F, Out>,
-                                   try_by_tile<32, F, Out>}) {
-          bool has_run = false;
-          RAGGED3D_TRY(by_tile(ctx, plan, has_run));
-          if (has_run) return {};
-        }
-      }
-    }
     if constexpr (sizeof(F) < 8) {
-      if (places % 64 == 0) return launch_by_warp<Product, 64, map_steps<weight_t<F>>>(ctx, plan);
+      bool has_run = false;
+      RAGGED3D_TRY(try_by_tile<Product>(ctx, plan, has_run));
+      if (has_run) return {};
+      if (plan.scratch.filters.places % 64 == 0) return launch_by_warp<Product, 64, map_steps<weight_t<F>>>(ctx, plan);
     }
     return launch_by_warp<Product, 32, map_steps<weight_t<F>>>(ctx, plan);
   }

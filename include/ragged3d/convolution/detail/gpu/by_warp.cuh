@@ -29,18 +29,22 @@ class map_steps {
 
   RAGGED3D_DEVICE static bool is_weighted() { return false; }
 
+  /// In ascending order of tap. The lanes look at 32 at a time.
   RAGGED3D_DEVICE step<W> next() {
-    const auto lanes_of = [&](std::uint32_t tap) {
-      return slices_.has(slice_, tap) ? table_.lanes_of(group_, tap) : 0;
-    };
-    const std::uint32_t tap = taps_.next(table_.taps, lanes_of).tap;
-    return {tap, tap != no_tap ? table_.own_source(group_, tap) : no_index, 1};
+    for (; pending_taps_ == 0; seen_taps_ += warp_size) {
+      if (seen_taps_ >= table_.taps) return {no_tap, no_index, 1};
+      const std::uint32_t own_tap = seen_taps_ + lane_id();
+      pending_taps_ = ballot(slices_.has(slice_, own_tap) && table_.lanes_of(group_, own_tap) != 0);
+    }
+    const std::uint32_t tap = seen_taps_ - warp_size + lowest_bit(pending_taps_);
+    pending_taps_ &= pending_taps_ - 1;
+    return {tap, table_.own_source(group_, tap), 1};
   }
 
-  /// Hands in the group's sums. If it returns true, they are now the total.
-  template <std::uint32_t Products>
-  RAGGED3D_DEVICE bool merge(W (&sums)[2][Products][4], std::uint32_t first_column) const {
-    return slices_.merge(sums, slice_, group_, first_column);
+  /// Whether the sums are now whole, but for their slices. On a map they always are.
+  template <class Sums>
+  RAGGED3D_DEVICE static bool merge(Sums& /*sums*/, std::uint32_t /*first_column*/) {
+    return true;
   }
 
  private:
@@ -49,7 +53,8 @@ class map_steps {
   std::uint32_t group_;
   std::uint32_t slice_;
   std::uint32_t own_row_;
-  tap_cursor taps_;
+  std::uint32_t seen_taps_ = 0;
+  std::uint32_t pending_taps_ = 0;  ///< As bits, among the last 32 seen.
 };
 
 inline constexpr std::uint32_t conv_warps = 4;
@@ -159,7 +164,7 @@ __global__ void __launch_bounds__(conv_warps* warp_size, Columns * sizeof(typena
   for (int strip = 0; strip < 2; ++strip) {
     const std::uint32_t rows[2] = {from_lane(steps.own_row(), ahead.slot_of(2 * strip)),
                                    from_lane(steps.own_row(), ahead.slot_of(2 * strip + 1))};
-    plan.out.store(sums[strip], rows, first_column, live_rows);
+    plan.hand_in(sums[strip], unit, rows, live_rows);
   }
 }
 

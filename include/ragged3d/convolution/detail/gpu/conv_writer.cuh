@@ -36,11 +36,11 @@ class conv_writer {
                              std::uint32_t live) const {
     const std::uint32_t column = first_column + lane_in_quad() * run;
     if (is_plain_ && first_column + 8 * Products <= columns_ && !any_lane(greater(rows[0], rows[1]) >= live)) {
-      store_runs(row_part<2 * Products / run>(sums, 0), rows[0], column, UINT32_MAX);
-      return store_runs(row_part<2 * Products / run>(sums, 1), rows[1], column, UINT32_MAX);
+      store_runs<true>(part_of(sums, 0), at(rows[0], column), UINT32_MAX);
+      return store_runs<true>(part_of(sums, 1), at(rows[1], column), UINT32_MAX);
     }
-    if (rows[0] < rows_) finish(row_part<2 * Products / run>(sums, 0), rows[0], column, rows[0] < live);
-    if (rows[1] < rows_) finish(row_part<2 * Products / run>(sums, 1), rows[1], column, rows[1] < live);
+    if (rows[0] < rows_) finish(part_of(sums, 0), rows[0], column, rows[0] < live);
+    if (rows[1] < rows_) finish(part_of(sums, 1), rows[1], column, rows[1] < live);
   }
 
  private:
@@ -51,80 +51,83 @@ class conv_writer {
   template <std::uint32_t Runs>
   struct row_part {
     sum runs[Runs][run];
-
-    RAGGED3D_DEVICE row_part(const sum (&sums)[Runs * run / 2][4], std::uint32_t half) {
-#pragma unroll
-      for (std::uint32_t i = 0; i < Runs * run; ++i) runs[i / run][i % run] = sums[i / 2][2 * half + i % 2];
-    }
   };
+
+  template <std::uint32_t Products, std::uint32_t Runs = 2 * Products / run>
+  RAGGED3D_DEVICE static row_part<Runs> part_of(const sum (&sums)[Products][4], std::uint32_t half) {
+    row_part<Runs> part;
+#pragma unroll
+    for (std::uint32_t i = 0; i < Runs * run; ++i) part.runs[i / run][i % run] = sums[i / 2][2 * half + i % 2];
+    return part;
+  }
 
   template <std::uint32_t Runs>
   RAGGED3D_DEVICE void finish(row_part<Runs> part, std::uint32_t row, std::uint32_t column, bool is_live) const {
+    if (are_vectors_) return finish_runs<true>(part, row, column, is_live);
+      // Unrolled, this would double the time that a kernel takes to compile. The runs move up in turn, since an index
+      // would put them in local memory.
+#pragma unroll 1
+    for (std::uint32_t number = 0; number < Runs; ++number) {
+      row_part<1> first;
+#pragma unroll
+      for (std::uint32_t i = 0; i < run; ++i) first.runs[0][i] = part.runs[0][i];
+#pragma unroll
+      for (std::uint32_t i = run; i < Runs * run; ++i) part.runs[i / run - 1][i % run] = part.runs[i / run][i % run];
+      finish_runs<false>(first, row, column + number * quad_columns, is_live);
+    }
+  }
+
+  template <bool AreVectors, std::uint32_t Runs>
+  RAGGED3D_DEVICE void finish_runs(row_part<Runs> part, std::uint32_t row, std::uint32_t column, bool is_live) const {
     const features_view<Out>& residual = epilogue_.residual;
     const std::uint32_t room = columns_ - lesser(column, columns_);
-    const Out* const addends[2] = {
-        epilogue_.bias.data != nullptr ? epilogue_.bias.data + column : nullptr,
-        residual.data != nullptr && is_live ? residual.data + row * residual.stride + column : nullptr};
-    if (!are_vectors_) return finish_elements(part, addends, at(row, column), room, is_live);
-#pragma unroll
-    for (const Out* const addend : addends) {
-      if (addend != nullptr) add(part, addend, room);
-    }
+    if (epilogue_.bias.data != nullptr) add<AreVectors>(part, epilogue_.bias.data + column, room);
+    if (residual.data != nullptr && is_live)
+      add<AreVectors>(part, residual.data + row * residual.stride + column, room);
     if (epilogue_.relu || !is_live) {
 #pragma unroll
-      for (std::uint32_t i = 0; i < Runs * run; ++i) rectify(part.runs[i / run][i % run], is_live);
-    }
-    store_runs(part, row, column, room);
-  }
-
-  /// The same for rows that are not whole packs. Unrolled, it would double the time that a kernel takes to compile.
-  template <std::uint32_t Runs>
-  RAGGED3D_DEVICE void finish_elements(const row_part<Runs>& part, const Out* const (&addends)[2], Out* to,
-                                       std::uint32_t room, bool is_live) const {
-    sum values[Runs * run];
-#pragma unroll
-    for (std::uint32_t i = 0; i < Runs * run; ++i) values[i] = part.runs[i / run][i % run];
-#pragma unroll 1
-    for (std::uint32_t i = 0; i < Runs * run; ++i) {
-      const std::uint32_t offset = i / run * quad_columns + i % run;
-      if (offset >= room) break;
-      sum value = values[i];
-#pragma unroll
-      for (const Out* const addend : addends) {
-        if (addend != nullptr) value += widen(addend[offset]);
+      for (std::uint32_t i = 0; i < Runs * run; ++i) {
+        sum& value = part.runs[i / run][i % run];
+        value = !is_live || value <= 0 ? 0 : value;
       }
-      if (epilogue_.relu || !is_live) rectify(value, is_live);
-      to[offset] = narrow<Out>(value);
     }
+    store_runs<AreVectors>(part, at(row, column), room);
   }
 
-  RAGGED3D_DEVICE static void rectify(sum& value, bool is_live) { value = !is_live || value <= 0 ? 0 : value; }
-
-  template <std::uint32_t Runs>
-  RAGGED3D_DEVICE void store_runs(const row_part<Runs>& part, std::uint32_t row, std::uint32_t column,
-                                  std::uint32_t room) const {
+  /// For both of these, `room` is the columns from the first to the row's end.
+  template <bool AreVectors, std::uint32_t Runs>
+  RAGGED3D_DEVICE static void add(row_part<Runs>& part, const Out* from, std::uint32_t room) {
 #pragma unroll
     for (std::uint32_t number = 0; number < Runs; ++number) {
-      if (number * quad_columns < room) {
-        *reinterpret_cast<run_pack*>(at(row, column) + number * quad_columns) = narrowed(part.runs[number]);
+      const std::uint32_t first = number * quad_columns;
+      if (first >= room) continue;
+      const run_pack loaded =
+          AreVectors ? load_whole(reinterpret_cast<const run_pack*>(from + first))
+                     : run_pack::of([&](std::uint32_t i) { return first + i < room ? from[first + i] : Out{}; });
+#pragma unroll
+      for (std::uint32_t i = 0; i < run; ++i) part.runs[number][i] += widen(loaded[i]);
+    }
+  }
+
+  template <bool AreVectors, std::uint32_t Runs>
+  RAGGED3D_DEVICE static void store_runs(const row_part<Runs>& part, Out* to, std::uint32_t room) {
+#pragma unroll
+    for (std::uint32_t number = 0; number < Runs; ++number) {
+      const std::uint32_t first = number * quad_columns;
+      const run_pack values = narrowed(part.runs[number]);
+      if constexpr (AreVectors) {
+        if (first < room) *reinterpret_cast<run_pack*>(to + first) = values;
+      } else {
+#pragma unroll
+        for (std::uint32_t i = 0; i < run; ++i) {
+          if (first + i < room) to[first + i] = values[i];
+        }
       }
     }
   }
 
   [[nodiscard]] RAGGED3D_DEVICE Out* at(std::uint32_t row, std::uint32_t column) const {
     return out_ + std::uint64_t{row} * columns_ + column;
-  }
-
-  template <std::uint32_t Runs>
-  RAGGED3D_DEVICE void add(row_part<Runs>& part, const Out* from, std::uint32_t room) const {
-#pragma unroll
-    for (std::uint32_t number = 0; number < Runs; ++number) {
-      const std::uint32_t first = number * quad_columns;
-      if (first >= room) continue;
-      const run_pack loaded = load_whole(reinterpret_cast<const run_pack*>(from + first));
-#pragma unroll
-      for (std::uint32_t i = 0; i < run; ++i) part.runs[number][i] += widen(loaded[i]);
-    }
   }
 
   /// Halves are rounded two at a time.

@@ -46,6 +46,10 @@ struct found_links {
   RAGGED3D_DEVICE bool add(std::uint32_t row, std::uint32_t tap, std::uint32_t source) const {
     source_of(row, tap) = source;
     if (words > 1) atomicOr(summaries + row, summary.bit_of(tap));
+    return mark(row, tap);
+  }
+
+  RAGGED3D_DEVICE bool mark(std::uint32_t row, std::uint32_t tap) const {
     const std::uint32_t bit = 1U << tap % warp_size;
     return (atomicOr(tap_words + row * words + tap / warp_size, bit) & bit) == 0;
   }
@@ -58,24 +62,20 @@ struct map_plan {
   both_ways<step_table> tables;
   std::uint32_t* has_lone_input;  ///< One word.
   std::uint32_t* flags;
-  std::uint32_t forward_blocks;  ///< Of this launch. The others work on the way back.
-
-  [[nodiscard]] RAGGED3D_DEVICE int way() const { return blockIdx.x < forward_blocks ? 0 : 1; }
-  [[nodiscard]] RAGGED3D_DEVICE std::uint32_t thread_in_way() const {
-    return thread_number() - way() * forward_blocks * blockDim.x;
-  }
 };
 
-/// A second team, if there is one, checks the inputs' splits.
+/// With two directions, the last block checks the inputs' splits.
 template <class Finders>
 __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_per_multiprocessor)
-    index_outputs(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail) {
+    index_outputs(const __grid_constant__ map_plan<Finders> plan, const grid_team::mailboxes mail,
+                  const bool has_both_ways) {
   __shared__ grid_team::shared_storage shared;
-  const range blocks = plan.way() == 0 ? range{0, plan.forward_blocks} : range{plan.forward_blocks, gridDim.x};
+  const std::uint32_t indexers = gridDim.x - (has_both_ways ? 1 : 0);
+  const int way = blockIdx.x < indexers ? 0 : 1;
+  const range blocks = way == 0 ? range{0, indexers} : range{indexers, gridDim.x};
   brick_team team(blocks, mail[blocks], shared, plan.flags);
-  const site_index& own = plan.finders.way[plan.way()].targets;
-  if (plan.way() == 0) {
-    const bool has_both_ways = plan.forward_blocks < gridDim.x;
+  const site_index& own = plan.finders.way[way].targets;
+  if (way == 0) {
     if (has_both_ways) {
       team.for_each(plan.found.way[0].rows, [&](std::uint32_t row) { plan.found.way[0].clear(row); });
     }
@@ -102,7 +102,7 @@ __global__ void find_links(const __grid_constant__ map_plan<Finders> plan) {
   finder.for_each_link(target, [&](std::uint32_t tap, std::uint32_t source) {
     found.source_of(target, tap) = source;
     summary |= found.summary.bit_of(tap);
-    if (found.words > 1) atomicOr(found.tap_words + target * found.words + tap / warp_size, 1U << tap % warp_size);
+    if (found.words > 1) found.mark(target, tap);
     if (HasBoth) is_unique &= plan.found.way[0].add(source, tap, target);
   });
   found.summaries[target] = summary;
@@ -120,16 +120,19 @@ __global__ void __launch_bounds__(grid_team::block_threads, grid_team::blocks_pe
   plan.finders.way[1].targets.build(team);
 }
 
-/// A block for each tile.
+/// A block for each tile, and then for each of the way back.
 template <class Finders>
 __global__ void write_steps(const __grid_constant__ map_plan<Finders> plan) {
   __shared__ std::uint32_t taps_of_groups[step_table::tile_groups];
   await_previous_kernel();
-  const step_table& table = plan.tables.way[plan.way()];
-  const found_links& found = plan.found.way[plan.way()];
-  const std::uint32_t group = plan.thread_in_way() / warp_size;
-  const std::uint32_t tile = group / step_table::tile_groups;
-  const std::uint32_t row = table.targets.row_in(plan.thread_in_way());
+  const std::uint32_t forward_tiles = plan.tables.way[0].tiles();
+  const int way = blockIdx.x < forward_tiles ? 0 : 1;
+  const step_table& table = plan.tables.way[way];
+  const found_links& found = plan.found.way[way];
+  const std::uint32_t tile = blockIdx.x - way * forward_tiles;
+  const std::uint32_t slot = tile * step_table::tile_rows + threadIdx.x;
+  const std::uint32_t group = slot / warp_size;
+  const std::uint32_t row = table.targets.row_in(slot);
   for (std::uint32_t word = 0; word < found.words; ++word) {
     const std::uint32_t first_tap = word * warp_size;
     const std::uint32_t own_taps = row < table.targets.rows ? found.tap_words[row * found.words + word] : 0;
@@ -195,7 +198,7 @@ struct map_backend<cuda_context> {
   static status build(const cuda_context& ctx, const map_shape& shape, const Finders& finders,
                       const map_scratch& scratch, const both_ways<table>& tables) {
     using namespace gpu;
-    map_plan<Finders> plan{finders, scratch.found, tables, scratch.has_lone_input, ctx.flags(), 0};
+    const map_plan<Finders> plan{finders, scratch.found, tables, scratch.has_lone_input, ctx.flags()};
     RAGGED3D_TRY(find_all_links(ctx, shape, plan, scratch.mail));
     if (table::is_ordered(shape.taps)) {
       const auto rows_of = [&](int way, std::uint32_t rows) {
@@ -204,8 +207,7 @@ struct map_backend<cuda_context> {
       const order_job job{{rows_of(0, shape.outputs), rows_of(1, backward_rows(shape))}, {shape.taps}};
       RAGGED3D_TRY(launch_order_rows<dependent<order_job, Finders>>(ctx, job, scratch.for_order));
     }
-    plan.forward_blocks = tables.way[0].tiles();
-    const std::uint32_t tiles = plan.forward_blocks + (shape.is_submanifold ? 0 : tables.way[1].tiles());
+    const std::uint32_t tiles = tables.way[0].tiles() + (shape.is_submanifold ? 0 : tables.way[1].tiles());
     return launch(write_steps<Finders>, {tiles, step_table::tile_rows, launch_kind::early}, ctx.stream(), plan);
   }
 
@@ -226,14 +228,13 @@ struct map_backend<cuda_context> {
   static std::uint32_t backward_rows(const map_shape& shape) { return shape.is_submanifold ? 0 : shape.inputs; }
 
   template <class Finders>
-  static status find_all_links(const cuda_context& ctx, const map_shape& shape, gpu::map_plan<Finders> plan,
+  static status find_all_links(const cuda_context& ctx, const map_shape& shape, const gpu::map_plan<Finders>& plan,
                                const gpu::grid_team::mailboxes& mail) {
     using namespace gpu;
     launch_shape teams{};
     RAGGED3D_TRY(grid_team::shape_for(shape.outputs, teams));
     if (!shape.is_submanifold) teams.blocks = greater(teams.blocks, 2U);
-    plan.forward_blocks = teams.blocks - (shape.is_submanifold ? 0 : 1);
-    RAGGED3D_TRY(launch(index_outputs<Finders>, teams, ctx.stream(), plan, mail));
+    RAGGED3D_TRY(launch(index_outputs<Finders>, teams, ctx.stream(), plan, mail, !shape.is_submanifold));
 
     // With no rows it still needs threads, to say so.
     const launch_shape by_input = threads_for(greater(shape.inputs, 1U)).early();

@@ -7,6 +7,7 @@
 // quad's runs lie side by side.
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ragged3d/convolution/detail/gpu/products.cuh"
 #include "ragged3d/convolution/detail/jobs.hpp"
@@ -21,16 +22,17 @@ inline constexpr std::uint32_t widest_tile = 128;
 template <class F>
 struct packed_filters {
   feature_pack<F>* packs;
+  bool has_remainders;  ///< Those of floats, as a second array like the first.
   std::uint32_t taps;
   std::uint32_t chunks;  ///< At least 1.
   std::uint32_t places;  ///< The columns, with zeros up to the fewest equal tiles of whole bands.
 
-  static packed_filters carve(carver& memory, const filter_sizes& sizes) {
+  static packed_filters carve(carver& memory, const filter_sizes& sizes, bool has_remainders) {
     const std::uint32_t chunks = greater(divide_up<std::uint32_t>(sizes.depth * sizeof(F), chunk_bytes), 1U);
     const std::uint32_t tiles = greater(divide_up(sizes.columns, widest_tile), 1U);
     const std::uint32_t places = tiles * round_up(divide_up(sizes.columns, tiles), band_columns);
-    packed_filters made{nullptr, sizes.taps, chunks, places};
-    made.packs = memory.take<feature_pack<F>>(made.size());
+    packed_filters made{nullptr, has_remainders, sizes.taps, chunks, places};
+    made.packs = memory.take<feature_pack<F>>(made.size() * (has_remainders ? 2 : 1));
     return made;
   }
 
@@ -70,6 +72,9 @@ struct packed_filters {
     }
 #endif
     packs[i] = values;
+    if constexpr (std::is_same_v<F, float>) {
+      if (has_remainders && !to_tf32) packs[size() + i] = remainder_of(values);
+    }
   }
 };
 

@@ -25,13 +25,20 @@ RAGGED3D_DEVICE feature_pack<F> scaled(const feature_pack<F>& values, weight_t<F
   return feature_pack<F>::of([&](int i) { return narrow<F>(widen(values[i]) * weight); });
 }
 
+/// What a tensor core drops of each float: all but its top 11 significant bits.
+RAGGED3D_DEVICE feature_pack<float> remainder_of(const feature_pack<float>& values) {
+  return feature_pack<float>::of(
+      [&](int i) { return subtract(values[i], bit_cast<float>(values.words[i] & 0xFFFFE000U)); });
+}
+
 /// For floats, `IsTf32` chooses speed over accuracy.
 template <class F, bool IsTf32 = false>
 struct product {
   using feature = F;
   using operand = feature_pack<F>;
   using sum = weight_t<F>;
-  static constexpr bool is_tf32 = IsTf32;
+  /// Whether each product is three of tf32: the operands', and each with the other's remainder.
+  static constexpr bool has_remainders = std::is_same_v<F, float> && !IsTf32;
 
   RAGGED3D_DEVICE static void add(sum (&sums)[4], const operand& top, const operand& bottom, const operand& right) {
 #if __CUDA_ARCH__ >= 800
@@ -41,7 +48,7 @@ struct product {
         add_8_rows(sums[0], sums[1], top[i], right[i]);
         add_8_rows(sums[2], sums[3], bottom[i], right[i]);
       }
-    } else if constexpr (std::is_same_v<F, float> && !IsTf32) {
+    } else if constexpr (has_remainders) {
       add_in_three_parts(sums, top, bottom, right);
     } else {
       add_natively(sums, top, bottom, right);
@@ -82,11 +89,6 @@ struct product {
     asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
         : "+d"(even), "+d"(odd)
         : "d"(left), "d"(right));
-  }
-
-  /// What a tensor core drops of each float: all but its top 11 significant bits.
-  RAGGED3D_DEVICE static operand remainder_of(const operand& values) {
-    return operand::of([&](int i) { return subtract(values[i], bit_cast<float>(values.words[i] & 0xFFFFE000U)); });
   }
 
   /// Float accuracy from tf32 products. A tensor core rounds its sums toward zero, which over thousands of terms would

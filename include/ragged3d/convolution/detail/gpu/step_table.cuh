@@ -89,33 +89,6 @@ RAGGED3D_DEVICE void for_each_loaded(std::uint32_t set, const Load& load, const 
   }
 }
 
-/// A warp's way through the taps for which set_of(tap) is not empty, in ascending order. Its lanes look at 32 at a
-/// time.
-class tap_cursor {
- public:
-  struct found {
-    std::uint32_t tap;
-    std::uint32_t set;
-  };
-
-  template <class SetOf>
-  RAGGED3D_DEVICE found next(std::uint32_t taps, const SetOf& set_of) {
-    for (; pending_ == 0; seen_ += warp_size) {
-      if (seen_ >= taps) return {no_tap, 0};
-      own_set_ = set_of(seen_ + lane_id());
-      pending_ = ballot(own_set_ != 0);
-    }
-    const std::uint32_t lane = lowest_bit(pending_);
-    pending_ &= pending_ - 1;
-    return {seen_ - warp_size + lane, from_lane(own_set_, lane)};
-  }
-
- private:
-  std::uint32_t seen_ = 0;
-  std::uint32_t own_set_ = 0;
-  std::uint32_t pending_ = 0;
-};
-
 /// What map_steps and edge_steps give a warp.
 template <class W>
 struct step {

@@ -72,13 +72,16 @@ RAGGED3D_DEVICE void load_filters(const Plan& plan, Memory& memory) {
       return plan.scratch.filters.at(batch.entries[entry].tap, lesser(shape.chunk_of(stage, half), shape.chunks - 1),
                                      batch.first_column);
     };
-    const void* const from[2] = {filter_of(first, 0), filter_of(second, 1)};
+    const feature_pack<typename Memory::product::feature>* const from[2] = {filter_of(first, 0), filter_of(second, 1)};
     auto& filters = out.await_empty().filters;
     __syncwarp();
     if (lane_id() == 0) {
       out.filled().arrive_announcing(sizeof(filters));
-      out.filled().copy(filters[0], from[0], sizeof(filters[0]));
-      out.filled().copy(filters[1], from[1], sizeof(filters[1]));
+#pragma unroll
+      for (std::uint32_t i = 0; i < 2 * Memory::layers; ++i) {
+        out.filled().copy(filters[i / 2][i % 2], from[i % 2] + i / 2 * plan.scratch.filters.size(),
+                          sizeof(filters[0][0]));
+      }
     }
     out.advance();
   });

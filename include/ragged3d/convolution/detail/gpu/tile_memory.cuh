@@ -24,9 +24,12 @@ struct step_shape {
   }
 };
 
-template <std::uint32_t Columns>
+template <class Product, std::uint32_t Columns>
 struct tile_memory {
+  using product = Product;
   static constexpr std::uint32_t columns = Columns;
+  /// The filters, and perhaps their remainders.
+  static constexpr std::uint32_t layers = Product::has_remainders ? 2 : 1;
   static constexpr std::uint32_t rows = step_table::tile_rows;
   static constexpr std::uint32_t packs = 2 * quad_size;
   /// The rows of one wgmma. A crew has two such parts of the tile.
@@ -48,7 +51,7 @@ struct tile_memory {
   /// Slot 8a + b of a part is in its row 8b + a. The eight slots of a gathering lane then have one swizzle.
   struct alignas(1024) stage {
     uint4 features[rows][packs];
-    uint4 filters[2][Columns * quad_size];
+    uint4 filters[layers][2][Columns * quad_size];
   };
 
   /// For the gatherers, the loader and the relay: some taps of a unit, which make whole steps.
@@ -83,25 +86,31 @@ struct tile_memory {
 
   static constexpr std::uint32_t stage_count = 200 * 1024 / sizeof(stage);
   using stage_ring = ring<stage, stage_count>;
-  using leg_ring = ring<leg, 5>;
+  static constexpr std::uint32_t leg_count = 5;
+  using leg_ring = ring<leg, leg_count>;
   static constexpr std::uint32_t most_bytes = 227 * 1024;
   static constexpr std::uint32_t spare_bytes =
       most_bytes - sizeof(stage_ring) - sizeof(leg_ring) - stage_count * sizeof(phase_barrier);
-  using batch_ring = ring<tap_batch, spare_bytes / sizeof(ring<tap_batch, 1>)>;
-  static_assert(sizeof(batch_ring) > 2 * sizeof(tap_batch), "the planner waits for all but one");
+  static constexpr std::uint32_t batch_count = spare_bytes / sizeof(ring<tap_batch, 1>);
+  using batch_ring = ring<tap_batch, batch_count>;
+  static_assert(batch_count >= 2, "the planner waits for all but one");
 
   stage_ring stages;
   batch_ring batches;
   leg_ring legs;
   phase_barrier relayed[stage_count];  ///< The crews wait for these, and not for the stages' own.
 
-  /// The whole block calls it.
-  RAGGED3D_DEVICE void initialize() {
-    batches.initialize(1, gatherers + 2);
-    stages.initialize(gatherers * warp_size + 1, crew_warps);
-    legs.initialize(1, crew_warps);
-    if (threadIdx.x < stage_count) relayed[threadIdx.x].initialize(1);
-    fence_for_async_units();
+  /// The whole block calls it. A warp sets up barriers one at a time, so each takes only a few.
+  RAGGED3D_DEVICE void initialize(std::uint32_t warp) {
+    constexpr std::uint32_t last_warp = threads / warp_size - 1;
+    static_assert(stage_count + leg_count <= last_warp && batch_count <= last_warp);
+    if (lane_id() == 0) {
+      stages.initialize(warp, gatherers * warp_size + 1, crew_warps);
+      if (warp < stage_count) relayed[warp].initialize(1);
+      legs.initialize(warp - stage_count, 1, crew_warps);
+      batches.initialize(last_warp - warp, 1, gatherers + 2);
+      fence_for_async_units();
+    }
     __syncthreads();
   }
 

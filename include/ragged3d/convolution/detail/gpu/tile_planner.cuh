@@ -24,9 +24,9 @@ class tile_planner {
     for (fetched_unit current = fetch(blockIdx.x), following; current.number < units_; current = following) {
       if (is_ahead) following = fetch(gridDim.x + from_lane(cuda::std::exchange(claimed, claim()), 0));
       for (std::uint32_t first_tap = 0; first_tap < plan_.table.taps; first_tap += warp_size) {
-        const std::uint32_t groups = first_tap == 0 ? current.groups : groups_of(current.work, first_tap);
-        send_leg(current.work, first_tap, groups);
-        send_batches(current.work, first_tap, groups);
+        const lane_taps taps(first_tap, first_tap == 0 ? current.groups : groups_of(current.work, first_tap));
+        send_leg(current.work, taps);
+        send_batches(current.work, taps);
       }
       if (is_ahead) continue;
       await_previous_kernel();
@@ -50,6 +50,21 @@ class tile_planner {
     std::uint32_t groups;  ///< Of the tap that has this lane's number.
   };
 
+  /// 32 taps of a unit. Each lane answers for one.
+  struct lane_taps {
+    std::uint32_t first;
+    std::uint32_t groups;  ///< Of this lane's.
+    std::uint32_t count;   ///< Of those that have any group.
+    std::uint32_t rank;    ///< This lane's among those.
+
+    RAGGED3D_DEVICE lane_taps(std::uint32_t first_tap, std::uint32_t own_groups)
+        : first(first_tap), groups(own_groups) {
+      const std::uint32_t present = ballot(groups != 0);
+      count = count_bits(present);
+      rank = rank_among(present);
+    }
+  };
+
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t claim() const {
     return lane_id() == 0 ? atomicAdd(plan_.scratch.claimed_units, 1U) : 0;
   }
@@ -64,22 +79,17 @@ class tile_planner {
     return {number, work, groups_of(work, 0)};
   }
 
-  /// For both of these, each lane answers for one tap, and has its `groups`.
-  RAGGED3D_DEVICE void send_leg(const conv_unit& work, std::uint32_t first_tap, std::uint32_t groups) {
+  RAGGED3D_DEVICE void send_leg(const conv_unit& work, const lane_taps& taps) {
     const step_shape shape{plan_.scratch.filters.chunks};
-    const std::uint32_t taps = ballot(groups != 0);
-    const std::uint32_t count = count_bits(taps);
-    const std::uint32_t rank = rank_among(taps);
-
     typename Memory::leg& leg = legs_.await_empty();
     typename Memory::leg::orders orders[Memory::crews] = {};
 #pragma unroll
     for (std::uint32_t part = 0; part < Memory::parts; ++part) {
       auto& own = orders[part / Memory::crew_parts];
-      own.kind = first_tap + warp_size >= plan_.table.taps ? leg.ends_unit : leg.goes_on;
-      own.steps = shape.steps_for(count);
+      own.kind = taps.first + warp_size >= plan_.table.taps ? leg.ends_unit : leg.goes_on;
+      own.steps = shape.steps_for(taps.count);
       own.steps_of_parts[part % Memory::crew_parts] =
-          warp_or(Memory::has_part(groups, part) ? 1U << (shape.steps_for(rank + 1) - 1) : 0);
+          warp_or(Memory::has_part(taps.groups, part) ? 1U << (shape.steps_for(taps.rank + 1) - 1) : 0);
     }
     if (lane_id() == 0) {
 #pragma unroll
@@ -94,23 +104,20 @@ class tile_planner {
     legs_.advance();
   }
 
-  RAGGED3D_DEVICE void send_batches(const conv_unit& work, std::uint32_t first_tap, std::uint32_t groups) {
+  RAGGED3D_DEVICE void send_batches(const conv_unit& work, const lane_taps& taps) {
     using tap_batch = typename Memory::tap_batch;
-    const std::uint32_t taps = ballot(groups != 0);
-    const std::uint32_t count = count_bits(taps);
-    const std::uint32_t rank = rank_among(taps);
 #pragma unroll 1
-    for (std::uint32_t first = 0; first < count; first += tap_batch::capacity, batches_.advance()) {
+    for (std::uint32_t first = 0; first < taps.count; first += tap_batch::capacity, batches_.advance()) {
       tap_batch& batch = batches_.await_empty();
       constexpr std::uint32_t bytes = sizeof(batch.sources[0]);
-      if (groups != 0 && rank - first < batch.capacity) {
-        const std::uint32_t tap = first_tap + lane_id();
-        batch.entries[rank - first] = {tap, groups};
-        batches_.filled().copy(batch.sources[rank - first], plan_.table.sources_of(work.rows, tap), bytes);
+      if (taps.groups != 0 && taps.rank - first < batch.capacity) {
+        const std::uint32_t tap = taps.first + lane_id();
+        batch.entries[taps.rank - first] = {tap, taps.groups};
+        batches_.filled().copy(batch.sources[taps.rank - first], plan_.table.sources_of(work.rows, tap), bytes);
       }
       __syncwarp();
       if (lane_id() != 0) continue;
-      const std::uint32_t size = lesser(count - first, tap_batch::capacity);
+      const std::uint32_t size = lesser(taps.count - first, tap_batch::capacity);
       batch.size = size;
       batch.first_column = work.column_tile * Memory::columns;
       batches_.filled().arrive_announcing(size * bytes);
