@@ -48,6 +48,7 @@ TEST_CASE("wide layers work over many tiles, also with rows that have no pairs",
   layer_case shape = layer_on(scattered.held.map, depth, columns);
   shape.has_bias = shape.has_residual = shape.has_relu = true;
   check_layer<__nv_bfloat16, float>(random, scattered.held.map, false, scattered.terms, shape);
+  check_layer<float>(random, scattered.held.map, false, scattered.terms, shape);
   shape.tolerance = tf32_tolerance;
   check_layer<__half>(random, scattered.held.map, false, scattered.terms, shape);
   check_layer<float>(random, scattered.held.map, false, scattered.terms, shape, {true});
@@ -57,6 +58,7 @@ TEST_CASE("blocks that take several tiles each get them all right", "[kernels]")
   dice random(2);
   const site_map many({random_sites(random, 45'000, 0, 120)}, {3, 1, 1});
   layer_case shape = layer_on(many.held.map, 40, GENERATE(40, 136));
+  check_layer<float>(random, many.held.map, false, many.terms, shape);
   shape.tolerance = half_tolerance;
   check_layer<__half>(random, many.held.map, false, many.terms, shape);
 }
@@ -119,6 +121,20 @@ TEST_CASE("half precision keeps its accuracy over 1.7 million equal terms") {
   REQUIRE_OK(conv_library<kernel_map, __half>{scratch, centre.held.map}.forward(
       {values.data(), 27, depth}, {values.data(), {3, 3, 3}, depth, 1}, {out.data(), 1, 1}));
   CHECK(relative_error(out.read(), {27.0 * depth * __half2float(value) * __half2float(value)}) < half_tolerance);
+}
+
+TEST_CASE("float keeps its accuracy over the longest sums of equal terms that have one level") {
+  const site_map centre(cube(), {{{0, 0, 0}}}, {3, 1, 1});
+  const std::int64_t depth = GENERATE(2048, 2052);
+  dice random(8);
+  for (const float value : random_values<float>(random, seed_count())) {
+    const buffer<float> values(std::vector<float>(27 * depth, value), aligned_guard);
+    const buffer<float> out(1);
+    checked_scratch scratch;
+    REQUIRE_OK(conv_library<kernel_map, float>{scratch, centre.held.map}.forward(
+        {values.data(), 27, depth}, {values.data(), {3, 3, 3}, depth, 1}, {out.data(), 1, 1}));
+    CHECK(relative_error(out.read(), {27.0 * depth * value * value}) < 1e-5);
+  }
 }
 
 TEST_CASE("a map of duplicates is flagged, and layers on it stay within their memory") {

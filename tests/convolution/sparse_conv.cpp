@@ -168,6 +168,39 @@ TEST_CASE("maps of many rows and items work both ways", "[kernels]") {
                      transposed(layer_on(down.held.map, 32, 5)));
 }
 
+TEST_CASE("a copy of a map's block can be viewed again, and its shape alone sizes the scratch") {
+  dice random(9);
+  const site_batch inputs{random_sites(random, 500, 0, 12)};
+  const site_batch outputs{random_sites(random, 90, 0, 6)};
+  const ragged3d::conv_geometry geometry{{3, 2, 1}, 2};
+  const resident<std::int32_t> from(coords_of(inputs));
+  const resident<std::int32_t> to(coords_of(outputs));
+  checked_scratch scratch;
+  const map_library maps{scratch};
+  const std::size_t bytes = maps.map_size({from.view, to.view, geometry});
+  const buffer<char> first(static_cast<std::int64_t>(bytes) + 256);
+  const buffer<char> second(first.size());
+  kernel_map built;
+  REQUIRE_OK(maps.build({from.view, to.view, geometry}, at_offset(first, 64), bytes, built));
+  copy_bytes(at_offset(second, 192), at_offset(first, 64), bytes);
+
+  kernel_map viewed;
+  constexpr auto invalid = ragged3d::status_code::invalid_argument;
+  require_error(maps.view(built.shape(), second.data(), bytes - 1, viewed), invalid, "block");
+  using shape = ragged3d::kernel_map_shape;
+  for (const shape& wrong :
+       {shape{-1, 1}, shape{1, 1, {0}}, shape{1, 2, {3}, true}, shape{1, 1, {2}, true}, shape{1 << 30, 1, {2}}}) {
+    require_error(maps.view(wrong, second.data(), bytes, viewed), invalid, "shape");
+  }
+  REQUIRE_OK(maps.view(built.shape(), at_offset(second, 192), bytes, viewed));
+  check_layer<float>(random, viewed, false, reference::dense_terms(inputs, outputs, geometry), layer_on(viewed, 4, 8));
+
+  const conv_library<kernel_map, float> unbuilt{scratch, kernel_map(built.shape())};
+  const ragged3d::filters_view<const float> filters{nullptr, built.kernel(), 4, 8};
+  CHECK(unbuilt.workspace_size(filters) == conv_library<kernel_map, float>{scratch, built}.workspace_size(filters));
+  require_error(unbuilt.forward({}, filters, {}), invalid, "map");
+}
+
 TEST_CASE("sites at the ends of int32 have their neighbours, and none round the other end") {
   dice random(3);
   site_batch sites{random_sites(random, 40, INT32_MIN, 4)};

@@ -11,5 +11,7 @@ TEST_CASE("a status throws only if it is an error, and the exception carries it"
     CHECK(std::string(thrown.what()) == "step: it failed");
     CHECK(thrown.cause().code() == ragged3d::status_code::cuda_error);
     CHECK(thrown.cause().cuda_error() == 2);
+    CHECK(std::string(thrown.cause().argument()) == "step");
+    CHECK(std::string(thrown.cause().reason()) == "it failed");
   }
 }

@@ -34,6 +34,22 @@ TEST_CASE("an index keeps its own copy, so the array it came from can hold the n
   world.check_knn({5});
 }
 
+TEST_CASE("a copy of an index's block can be viewed again") {
+  dice random(4);
+  scene<float> world(random_cloud<float>(random, spread::clusters, {3000, 40}));
+  const std::size_t bytes = world.ops.index_size(world.on_points.view);
+  const buffer<char> room(static_cast<std::int64_t>(bytes) + 256);
+  world.block = std::make_unique<buffer<char>>(room.size());
+  char* const copy = at_offset(*world.block, 192);
+  ragged3d::spatial_index<float> built;
+  REQUIRE_OK(world.ops.build_index(world.on_points.view, at_offset(room, 64), bytes, built));
+  copy_bytes(copy, at_offset(room, 64), bytes);
+  require_error(world.ops.view_index(world.on_points.view, copy, bytes - 1, world.index),
+                ragged3d::status_code::invalid_argument, "block");
+  REQUIRE_OK(world.ops.view_index(world.on_points.view, copy, bytes, world.index));
+  world.check_knn({5});
+}
+
 TEST_CASE("the index holds the tree with the most nodes that its rule allows") {
   // Each halving of space parts one point from the rest, which would make a leaf of every point.
   cloud<double> chains{{}, 1, 1, {0}};

@@ -105,10 +105,15 @@ TEMPLATE_TEST_CASE("radius search equals brute force on random scenes, in both f
   const std::int64_t total = total_of(found);
   const auto capacity = random.pick<std::int64_t>({0, random.below(total + 1), total, total + 9});
   const bounded_buffers<T> out(queries, capacity);
+  auto outputs = out.outputs();
+  outputs.clears_unused = random.one_in(2);
   const ragged3d::status result =
-      world->ops.radius_search_bounded(world->target(), world->query_view, radius, options, out.outputs());
+      world->ops.radius_search_bounded(world->target(), world->query_view, radius, options, outputs);
   CHECK(result.code() == (total > capacity ? ragged3d::status_code::capacity_exceeded : ragged3d::status_code::ok));
   CHECK(out.needed.read()[0] == total);
   CHECK((out.read() == first_elements(found, capacity)));
-  CHECK(out.indices.is_unwritten(std::min(total, capacity)));
+  const std::int64_t used = std::min(total, capacity);
+  CHECK((outputs.clears_unused ? out.indices.holds_only(-1, used) : out.indices.is_unwritten(used)));
+  CHECK((outputs.clears_unused ? out.distances.holds_only(std::numeric_limits<T>::infinity(), used)
+                               : out.distances.is_unwritten(used)));
 }

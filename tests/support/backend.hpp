@@ -62,6 +62,8 @@ struct library {
                                          const ragged3d::sample_outputs& outputs) const;
   ragged3d::status build_index(const points& cloud, void* block, std::size_t bytes,
                                ragged3d::spatial_index<T>& index) const;
+  ragged3d::status view_index(const points& cloud, const void* block, std::size_t bytes,
+                              ragged3d::spatial_index<T>& index) const;
   ragged3d::status knn(const target& cloud, const points& queries, const ragged3d::knn_options& options,
                        const ragged3d::knn_outputs<T>& outputs) const;
   ragged3d::status radius_search(const target& cloud, const points& queries, const ragged3d::search_radius<T>& radius,

@@ -64,6 +64,11 @@ class buffer {
     return values;
   }
 
+  [[nodiscard]] bool holds_only(T value, std::int64_t from) const {
+    const std::vector<T> values = read();
+    return std::count(values.begin() + from, values.end(), value) == size() - from;
+  }
+
   [[nodiscard]] bool is_unwritten(std::int64_t from = 0) const {
     const std::size_t skipped = static_cast<std::size_t>(from) * sizeof(T);
     return is_dirt(guard_bytes_ + skipped, bytes() - skipped);
@@ -83,6 +88,11 @@ class buffer {
   std::size_t guard_bytes_;
   char* block_;
 };
+
+/// The first address in `room` that is so many bytes past a multiple of 256.
+inline char* at_offset(const buffer<char>& room, std::size_t offset) {
+  return room.data() + (256 + offset - reinterpret_cast<std::uintptr_t>(room.data()) % 256) % 256;
+}
 
 /// An output whose size the operator chooses.
 template <class T>

@@ -33,6 +33,8 @@ struct map_library {
   [[nodiscard]] std::size_t workspace_size(const site_request& asked) const;
 
   ragged3d::status build(const map_request& asked, void* block, std::size_t bytes, ragged3d::kernel_map& map) const;
+  ragged3d::status view(const ragged3d::kernel_map_shape& shape, const void* block, std::size_t bytes,
+                        ragged3d::kernel_map& map) const;
   ragged3d::status sites(const site_request& asked, const ragged3d::site_outputs& outputs) const;
   ragged3d::status sites_bounded(const site_request& asked, const ragged3d::bounded_site_outputs& outputs) const;
 };

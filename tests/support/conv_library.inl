@@ -59,6 +59,11 @@ ragged3d::status map_library::build(const map_request& asked, void* block, std::
   }));
 }
 
+ragged3d::status map_library::view(const ragged3d::kernel_map_shape& shape, const void* block, std::size_t bytes,
+                                   ragged3d::kernel_map& map) const {
+  return ragged3d::view_kernel_map(make_context(scratch), shape, block, bytes, map);
+}
+
 ragged3d::status map_library::sites(const site_request& asked, const ragged3d::site_outputs& outputs) const {
   const auto ctx = make_context(scratch);
   return finish_if_asked(

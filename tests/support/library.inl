@@ -29,6 +29,12 @@ ragged3d::status library<T>::build_index(const points& cloud, void* block, std::
 }
 
 template <class T>
+ragged3d::status library<T>::view_index(const points& cloud, const void* block, std::size_t bytes,
+                                        ragged3d::spatial_index<T>& index) const {
+  return ragged3d::view_index(make_context(scratch), cloud, block, bytes, index);
+}
+
+template <class T>
 ragged3d::status library<T>::knn(const target& cloud, const points& queries, const ragged3d::knn_options& options,
                                  const ragged3d::knn_outputs<T>& outputs) const {
   return finish(scratch, ragged3d::knn(make_context(scratch), cloud, queries, options, outputs));

@@ -139,9 +139,11 @@ struct voxel_scene {
     const voxel_buffers<Index> out(view, capacity);
     const buffer<std::int64_t> splits(capacity + 1);
     const buffer<Index> rows(view.rows);
-    require_bounded(ops.voxelize_bounded(view, options, {out.bounded(), splits.view(), rows.view()}), out);
+    const bool clears_unused = capacity % 2 == 1;
+    require_bounded(ops.voxelize_bounded(view, options, {out.bounded(), splits.view(), rows.view(), clears_unused}),
+                    out);
     require_lists(splits.read(), rows.read(), capacity);
-    REQUIRE(rows.is_unwritten(splits.read().back()));
+    REQUIRE((clears_unused ? rows.holds_only(-1, splits.read().back()) : rows.is_unwritten(splits.read().back())));
   }
 
   void check_hard() {

@@ -14,6 +14,14 @@ namespace detail {
 struct map_access;
 }
 
+/// All that there is to a map beside its block.
+struct kernel_map_shape {
+  std::int64_t inputs = 0;
+  std::int64_t outputs = 0;
+  kernel_shape kernel = {};
+  bool is_submanifold = false;
+};
+
 /// Which input feeds which output through which tap. One map serves a convolution, its transpose and all their
 /// gradients, for any channels and types. It is a trivially copyable view of a block that the caller owns, and needs
 /// the coordinates no longer. Convolutions only read it. It is not a storage format.
@@ -22,15 +30,20 @@ class kernel_map {
   /// A map that is not built yet, which convolutions refuse.
   kernel_map() = default;
 
+  /// The same, but the size queries of layers take it, unless no map can have that shape.
+  explicit kernel_map(const kernel_map_shape& shape)
+      : shape_(detail::map_shape::checked(shape.inputs, shape.outputs, shape.kernel, shape.is_submanifold)) {}
+
   [[nodiscard]] std::int64_t inputs() const { return shape_.inputs; }
   [[nodiscard]] std::int64_t outputs() const { return shape_.outputs; }
   [[nodiscard]] kernel_shape kernel() const { return shape_.kernel; }
+  [[nodiscard]] kernel_map_shape shape() const { return {inputs(), outputs(), kernel(), shape_.is_submanifold}; }
 
  private:
   friend struct detail::map_access;
 
   detail::map_shape shape_ = {};
-  void* block_ = nullptr;
+  const void* block_ = nullptr;
   memory_space space_ = memory_space::host;
 };
 
@@ -41,17 +54,18 @@ struct map_access {
 
   template <class Context>
   static status check(const kernel_map& map) {
+    RAGGED3D_TRY(require(map.block_ != nullptr, "map", "it has not been built"));
     RAGGED3D_TRY(require(map.space_ == Context::space, "map", "it was built on the other back end"));
     return check_memory<Context>(map.block_, 1, "map");
   }
 
   template <class Context>
   static auto tables_of(const kernel_map& map) {
-    carver memory(map.block_);
+    carver memory = carver::of_kept(map.block_);
     return carve_both_ways<typename map_backend<Context>::table>(memory, map.shape_);
   }
 
-  static kernel_map make(const map_shape& shape, void* block, memory_space space) {
+  static kernel_map make(const map_shape& shape, const void* block, memory_space space) {
     kernel_map map;
     map.shape_ = shape;
     map.block_ = block;
@@ -98,14 +112,21 @@ std::size_t map_workspace_size(const map_job& job) {
 }
 
 template <class Context>
+status view_map(const map_shape& shape, const void* block, std::size_t bytes, kernel_map& map) {
+  RAGGED3D_TRY(require(bytes >= map_size<Context>(shape), "block", "it is smaller than kernel_map_size()"));
+  RAGGED3D_TRY(check_memory<Context>(block, 1, "block"));
+  map = map_access::make(shape, block, Context::space);
+  return {};
+}
+
+template <class Context>
 status build_map(const Context& ctx, const map_job& job, void* block, std::size_t bytes, kernel_map& map) {
   RAGGED3D_TRY(memory_checks<Context>::context(ctx));
   RAGGED3D_TRY(check_shape(job));
   RAGGED3D_TRY(check_points<Context>(job.inputs, "inputs"));
   if (!job.is_submanifold) RAGGED3D_TRY(check_points<Context>(job.outputs, "outputs"));
-  RAGGED3D_TRY(require(bytes >= map_size<Context>(job.shape()), "block", "it is smaller than kernel_map_size()"));
-  RAGGED3D_TRY(check_memory<Context>(block, 1, "block"));
-  const kernel_map built = map_access::make(job.shape(), block, Context::space);
+  kernel_map built;
+  RAGGED3D_TRY(view_map<Context>(job.shape(), block, bytes, built));
   RAGGED3D_TRY(with_scratch(ctx.allocator(), map_layout<Context>(job), [&](const auto& scratch) {
     return map_backend<Context>::build(ctx, job.shape(), scratch.first, scratch.second,
                                        map_access::tables_of<Context>(built));
@@ -155,6 +176,17 @@ template <class Context>
 status build_kernel_map(const Context& ctx, const coords_view& sites, const submanifold_geometry& geometry, void* block,
                         std::size_t bytes, kernel_map& map) {
   return detail::build_map(ctx, detail::submanifold_job(sites, geometry), block, bytes, map);
+}
+
+/// Sets `map` to a view of a block that build_kernel_map() has filled, for a caller that keeps the block but not the
+/// view. `shape` must be that map's. The block may be a copy, if both are aligned to 64 bytes.
+template <class Context>
+status view_kernel_map(const Context& /*ctx*/, const kernel_map_shape& shape, const void* block, std::size_t bytes,
+                       kernel_map& map) {
+  using namespace detail;
+  const map_shape checked = map_access::shape_of(kernel_map(shape));
+  RAGGED3D_TRY(require(checked.taps != 0, "shape", "no map can have it"));
+  return view_map<Context>(checked, block, bytes, map);
 }
 
 }  // namespace ragged3d

@@ -21,7 +21,7 @@ namespace ragged3d {
 
 /// The scratch that sparse_conv() and sparse_conv_transpose() take from the context's allocator. It is above
 /// options.max_scratch_bytes only if that is too little. `filters` has the features' type, and needs no data. A map
-/// must have been built, though perhaps for another frame of the same capacity.
+/// needs only its shape.
 template <class Context, class Links, class T>
 std::size_t sparse_conv_workspace_size(const Context& /*ctx*/, const Links& links, const filters_view<T>& filters,
                                        const conv_options& options) {

@@ -18,8 +18,8 @@ class cuda_context {
  public:
   static constexpr memory_space space = memory_space::device;
 
-  /// `flags` is one word of device memory, zero before its first use. Kernels record bad data in it, such as row splits
-  /// that fall or an output that overflows, and the bits stay set until check() reports them.
+  /// `flags` is one word of device or pinned memory, zero before its first use. Kernels record bad data in it, such as
+  /// row splits that fall or an output that overflows, and the bits stay set until check() reports them.
   template <class Allocator>
   cuda_context(cudaStream_t stream, Allocator& allocator, std::uint32_t* flags)
       : stream_(stream), allocator_(detail::allocator_ref::to(allocator)), flags_(flags) {}

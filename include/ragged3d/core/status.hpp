@@ -31,6 +31,10 @@ class [[nodiscard]] status {
   /// The cudaError_t behind status_code::cuda_error, else 0.
   [[nodiscard]] constexpr int cuda_error() const { return cuda_error_; }
 
+  /// The two parts of message(), for a wrapper whose arguments have other names.
+  [[nodiscard]] constexpr const char* argument() const { return argument_; }
+  [[nodiscard]] constexpr const char* reason() const { return reason_; }
+
   /// One line that names the argument and what is wrong with it: "points: dims must be 1, 2 or 3".
   [[nodiscard]] std::string message() const { return ok() ? "ok" : std::string(argument_) + ": " + reason_; }
 

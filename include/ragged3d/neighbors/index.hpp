@@ -82,6 +82,20 @@ std::size_t build_index_workspace_size(const Context& /*ctx*/, const points_view
   return detail::workspace_size_of(detail::build_layout<Context>(points));
 }
 
+/// Sets `index` to a view of a block that build_index() has filled, for a caller that keeps the block but not the view.
+/// `points` must have the shape that it had then. The block may be a copy, if both are aligned to 64 bytes.
+template <class Context, class T>
+status view_index(const Context& ctx, const points_view<T>& points, const void* block, std::size_t bytes,
+                  spatial_index<T>& index) {
+  using namespace detail;
+  RAGGED3D_TRY(check_shape(points, "points"));
+  RAGGED3D_TRY(require(bytes >= index_size(ctx, points), "block", "it is smaller than index_size()"));
+  RAGGED3D_TRY(check_memory<Context>(block, 1, "block"));
+  carver memory = carver::of_kept(block);
+  index = index_access::make(tree<T>::carve(memory, points), points, Context::space);
+  return {};
+}
+
 /// Builds an index of `points` in `block`, which has `bytes` >= index_size() in the context's memory space, and sets
 /// `index` to a view of it. On CUDA it does not synchronise.
 template <class Context, class T>
@@ -90,14 +104,13 @@ status build_index(const Context& ctx, const points_view<T>& points, void* block
   using namespace detail;
   RAGGED3D_TRY(memory_checks<Context>::context(ctx));
   RAGGED3D_TRY(check_points<Context>(points, "points"));
-  RAGGED3D_TRY(require(bytes >= index_size(ctx, points), "block", "it is smaller than index_size()"));
-  RAGGED3D_TRY(check_memory<Context>(block, 1, "block"));
-  carver memory(block);
-  const tree<T> built = tree<T>::carve(memory, points);
+  spatial_index<T> built;
+  RAGGED3D_TRY(view_index(ctx, points, block, bytes, built));
   RAGGED3D_TRY(with_scratch(ctx.allocator(), build_layout<Context>(points), [&](const auto& scratch) {
-    return search_backend<Context>::template build<T>(ctx, {points, built, scratch, bad_point_splits});
+    return search_backend<Context>::template build<T>(
+        ctx, {points, index_access::tree_of(built), scratch, bad_point_splits});
   }));
-  index = index_access::make(built, points, Context::space);
+  index = built;
   return {};
 }
 

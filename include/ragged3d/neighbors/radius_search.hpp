@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ragged3d/core/context.hpp"
+#include "ragged3d/core/detail/each.hpp"
 #include "ragged3d/core/output_allocator.hpp"
 #include "ragged3d/core/status.hpp"
 #include "ragged3d/core/views.hpp"
@@ -46,9 +47,11 @@ struct radius_outputs {
 template <class T>
 struct bounded_radius_outputs {
   array_view<std::int64_t> row_splits;  ///< (queries + 1), clamped to the capacity.
-  index_array_view indices;             ///< Its size is the capacity. Elements past the last split are not written.
+  index_array_view indices;             ///< Its size is the capacity.
   array_view<T> distances = {};         ///< Optional, and as long as the indices; squared for L2.
   std::int64_t* needed = nullptr;       ///< Optional: the capacity that would have held every neighbour.
+  /// Whether to set the elements past the last split to -1 and infinity. Otherwise they are not written.
+  bool clears_unused = false;
 };
 
 namespace detail {
@@ -143,6 +146,8 @@ status radius_search_bounded(const Context& ctx, const detail::non_deduced<detai
         search_backend<Context>::count_bounded(ctx, job, scratch, outputs.row_splits.data, capacity, outputs.needed);
     if (counted.code() != status_code::capacity_exceeded) RAGGED3D_TRY(counted);
     RAGGED3D_TRY(write_radius_rows(ctx, job, scratch, options.sorted, rows));
+    if (outputs.clears_unused)
+      RAGGED3D_TRY(clear_unused(ctx, outputs.row_splits, outputs.indices, outputs.distances.data));
     return counted;
   };
   return run_search<count_scratch_of<Context>>(ctx, points, queries, rule_of(radius, options), options.origin,

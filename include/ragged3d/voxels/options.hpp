@@ -40,7 +40,7 @@ struct voxel_options {
   index_origin origin = index_origin::packed;
 };
 
-/// The V voxels of an exact form.
+/// The V voxels of an exact form. Their allocators are called before a voxelizer's others, which can so know V.
 struct voxel_outputs {
   array_view<std::int64_t> row_splits;              ///< (items + 1): the voxels of each batch item.
   output_allocator<std::int32_t> coords = nullptr;  ///< Optional, (V, dims).

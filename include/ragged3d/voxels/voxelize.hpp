@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ragged3d/core/detail/each.hpp"
 #include "ragged3d/voxels/detail/voxelizer.hpp"
 #include "ragged3d/voxels/options.hpp"
 
@@ -18,7 +19,9 @@ struct voxelize_outputs {
 struct bounded_voxelize_outputs {
   bounded_voxel_outputs voxels;
   array_view<std::int64_t> point_splits;  ///< (capacity + 1). The lists past the last voxel are empty.
-  index_array_view point_rows;            ///< (points). Elements past the last split are not written.
+  index_array_view point_rows;            ///< (points)
+  /// Whether to set the rows past the last split to -1. Otherwise they are not written.
+  bool clears_unused = false;
 };
 
 /// The scratch that voxelize() and hard_voxelize() take from the context's allocator, in either form.
@@ -62,9 +65,10 @@ status voxelize_bounded(const Context& ctx, const points_view<T>& points, const 
                                     "it must have capacity + 1 elements"));
   RAGGED3D_TRY(
       check_array<Context>(outputs.point_rows, points.rows, "outputs.point_rows", "it must have one element a point"));
-  return call.run({/*lists=*/true}, no_own_scratch, [&](const auto& voxels, std::nullptr_t) {
-    return voxels.write(
-        list_writer{outputs.point_splits.data, outputs.point_rows.data, voxels.out.rows, options.origin});
+  return call.run({/*lists=*/true}, no_own_scratch, [&](const auto& voxels, std::nullptr_t) -> status {
+    RAGGED3D_TRY(
+        voxels.write(list_writer{outputs.point_splits.data, outputs.point_rows.data, voxels.out.rows, options.origin}));
+    return outputs.clears_unused ? clear_unused(ctx, outputs.point_splits, outputs.point_rows) : status{};
   });
 }
 

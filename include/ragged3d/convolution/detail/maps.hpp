@@ -2,6 +2,7 @@
 
 // What a kernel map is to both back ends. Each has its own table for a direction.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ragged3d/convolution/detail/site_index.hpp"
@@ -16,6 +17,17 @@ struct map_shape {
   kernel_shape kernel;
   /// Then the way back is the way forward with the taps in reverse order, and needs no table.
   bool is_submanifold;
+
+  /// It has no taps if no map can be like that.
+  static map_shape checked(std::int64_t inputs, std::int64_t outputs, const kernel_shape& kernel, bool is_submanifold) {
+    const auto [shortest, longest] = std::minmax({kernel.k0, kernel.k1, kernel.k2});
+    if (shortest < 1 || longest > max_taps || lesser(inputs, outputs) < 0) return {};
+    const std::int64_t taps = taps_of(kernel);
+    if (taps > max_taps || greater(inputs, outputs) > max_rows / taps) return {};
+    if (is_submanifold && (inputs != outputs || taps % 2 == 0)) return {};
+    return {static_cast<std::uint32_t>(inputs), static_cast<std::uint32_t>(outputs), static_cast<std::uint32_t>(taps),
+            kernel, is_submanifold};
+  }
 
   [[nodiscard]] int directions() const { return is_submanifold ? 1 : 2; }
 };

@@ -44,6 +44,32 @@ struct split_check {
   }
 };
 
+/// The work that fills what a bounded output has past its last split.
+template <class T>
+struct unused_filler {
+  const std::int64_t* last_split;
+  index_array_view indices;
+  T* distances;
+  std::uint32_t count;
+
+  RAGGED3D_HOST_DEVICE fault operator()(std::uint32_t i) const {
+    for (std::int64_t position = *last_split + i; position < indices.size; position += count) {
+      indices.data.store(position, -1);
+      if (distances != nullptr) distances[position] = bit_cast<T>(infinity_bits<T>);
+    }
+    return no_fault;
+  }
+};
+
+/// Sets the indices past the last split to -1, and the distances, if there are any, to infinity.
+template <class Context, class T = float>
+status clear_unused(const Context& ctx, const array_view<std::int64_t>& splits, const index_array_view& indices,
+                    T* distances = nullptr) {
+  const auto count = static_cast<std::uint32_t>(lesser<std::int64_t>(indices.size, 1 << 20));
+  return each_backend<Context>::run(ctx, count,
+                                    unused_filler<T>{splits.data + splits.size - 1, indices, distances, count});
+}
+
 /// On CUDA it only flags bad splits, so the kernels that follow must still be safe with them.
 template <class Context>
 status report_bad_splits(const Context& ctx, const batch_view& batch, std::int64_t rows, fault if_invalid) {

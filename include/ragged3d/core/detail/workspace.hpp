@@ -17,8 +17,11 @@ class carver {
  public:
   /// A carver that only counts, and returns null pointers.
   carver() = default;
-  explicit carver(void* block)
-      : base_(static_cast<std::byte*>(block) + padding(reinterpret_cast<std::uintptr_t>(block))) {}
+  explicit carver(void* block) : carver(block, alignment) {}
+
+  /// For a block that the caller keeps. It asks for no more alignment than frameworks give a tensor, so the layout is
+  /// the same in a copy of that.
+  static carver of_kept(const void* block) { return {const_cast<void*>(block), 64}; }
 
   template <class T>
   T* take(std::int64_t count) {
@@ -41,7 +44,10 @@ class carver {
 
  private:
   static constexpr std::size_t alignment = 256;
-  static std::size_t padding(std::size_t offset) { return (alignment - offset % alignment) % alignment; }
+  static std::size_t padding(std::size_t offset, std::size_t to = alignment) { return (to - offset % to) % to; }
+
+  carver(void* block, std::size_t to)
+      : base_(static_cast<std::byte*>(block) + padding(reinterpret_cast<std::uintptr_t>(block), to)) {}
 
   std::byte* base_ = nullptr;
   std::size_t used_ = 0;

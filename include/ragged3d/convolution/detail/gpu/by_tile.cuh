@@ -40,7 +40,8 @@ __global__ void __launch_bounds__(has_tile_kernel<Memory> ? Memory::threads : wa
     extern __shared__ __align__(1024) unsigned char tile_bytes[];
     Memory& memory = *held_in_register(reinterpret_cast<Memory*>(tile_bytes));
     static_assert(sizeof(Memory) <= Memory::most_bytes);
-    admit_next_kernel();
+    // The blocks of add_slices would crowd onto the few multiprocessors that are free.
+    if (plan.scratch.slices.count == 1) admit_next_kernel();
     const std::uint32_t warp = from_lane(threadIdx.x / warp_size, 0);
     memory.initialize(warp);
     if (warp < Memory::crew_warps) {
