@@ -122,13 +122,15 @@ class job_list {
           how, [&](auto timed) { return timed.on_sites(how, library->voxels(source), asked); });
     };
     job& added = jobs.emplace_back(job{name_of(source, "conv", asked), ours, {}, ""});
-    if (!on_gpu_ || asked.step == conv_step::filter_gradient || !has_package(python_, "spconv_triton")) return;
-    const auto theirs = [library = library_, python = python_, source, asked](const examples::settings& how) {
-      const sites& voxels = library->voxels(source);
-      return time_in_python(python, "time_spconv.py", how, {{}, 3, 3, voxels.splits}, parameters_of(asked),
-                            {{"coords", {{voxels.rows(), 3}, voxels.values}}});
-    };
-    added.peers.push_back({"spconv_triton", theirs, 1e-2});
+    for (const std::string package : {"spconv_triton", "spconv"}) {
+      if (!on_gpu_ || asked.step == conv_step::filter_gradient || !has_package(python_, package)) continue;
+      const auto theirs = [library = library_, python = python_, package, source, asked](const examples::settings& how) {
+        const sites& voxels = library->voxels(source);
+        return time_in_python(python, "time_" + package + ".py", how, {{}, 3, 3, voxels.splits}, parameters_of(asked),
+                              {{"coords", {{voxels.rows(), 3}, voxels.values}}});
+      };
+      added.peers.push_back({package, theirs, 1e-2});
+    }
   }
 
   void add_on_edges(const std::string& source, const conv_case& asked) {

@@ -1,9 +1,10 @@
-"""Time a layer of spconv-triton. With its map given, a forward pass is timed in a CUDA graph, as ours is."""
+"""Time a layer of either spconv. With its map given, a forward pass is timed in a CUDA graph, as ours is."""
 
+import importlib
 from collections.abc import Callable
+from types import ModuleType
+from typing import Any
 
-import spconv_triton
-import spconv_triton.pytorch as spconv
 import torch
 from conv_peer import ConvJob, Step
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch import Tensor
 GRAPH_CALLS = 20
 
 
-def sparse_input(job: ConvJob) -> spconv.SparseConvTensor:
+def sparse_input(spconv: ModuleType, job: ConvJob) -> Any:
     """It has no negative coordinates, so they move by whole strides, with a margin that keeps every output."""
     coords, splits = job.load("coords"), job.load("splits")
     coords -= (coords.amin(0).div(job.stride, rounding_mode="floor") - job.kernel) * job.stride
@@ -20,16 +21,16 @@ def sparse_input(job: ConvJob) -> spconv.SparseConvTensor:
     return spconv.SparseConvTensor(job.made_up(len(coords), job.in_channels), indices, shape, len(splits) - 1)
 
 
-def with_filters(job: ConvJob, layer: spconv.SparseModule) -> spconv.SparseModule:
+def with_filters(job: ConvJob, layer: Any) -> Any:
     layer.weight.data = job.filters().permute(2, 0, 1).reshape(layer.weight.shape).contiguous()
     return layer
 
 
-def step_of(job: ConvJob) -> Callable[[], Tensor]:
+def step_of(spconv: ModuleType, job: ConvJob) -> Callable[[], Tensor]:
     sizes = (job.in_channels, job.out_channels, job.kernel)
     kind = spconv.SubMConv3d if job.stride == 1 else spconv.SparseConv3d
     layer = with_filters(job, kind(*sizes, job.stride, (job.kernel - 1) // 2, bias=False, indice_key="map"))
-    given = sparse_input(job)
+    given = sparse_input(spconv, job)
     if job.step == Step.WITH_MAP:
         layer.eval()
         return lambda: layer(given).features
@@ -46,11 +47,11 @@ def step_of(job: ConvJob) -> Callable[[], Tensor]:
     return lambda: torch.autograd.grad(layer(mapped).features, [layer.weight, mapped.features], grad_out)[0]
 
 
-def main() -> None:
+def time_layer(package: str) -> None:
     job = ConvJob()
-    spconv_triton.constants.SPCONV_ALLOW_TF32 = job.allows_tf32
+    vars(importlib.import_module(f"{package}.constants")).update(SPCONV_ALLOW_TF32=job.allows_tf32)
     torch.set_grad_enabled(job.step == Step.TRAINING)
-    step = step_of(job)
+    step = step_of(importlib.import_module(f"{package}.pytorch"), job)
     result = step()
     if job.step != Step.FORWARD:
         job.report_squares(job.time(step), result)
@@ -60,7 +61,3 @@ def main() -> None:
         for _ in range(GRAPH_CALLS):
             step()
     job.report_squares(job.time(graph.replay) / GRAPH_CALLS, result)
-
-
-if __name__ == "__main__":
-    main()
