@@ -37,7 +37,7 @@ std::optional<std::vector<std::int32_t>> cell_of(const examples::cloud<T>& point
                                                  const ragged3d::voxel_grid& grid) {
   const T* const at = points.values.data() + row * points.columns;
   if (!std::all_of(at, at + points.dims, [](T value) { return std::isfinite(value); })) return std::nullopt;
-  std::vector<std::int32_t> cell;
+  std::vector<std::int32_t> coords;
   for (int axis = 0; axis < points.dims; ++axis) {
     const auto size = static_cast<T>(grid.size[axis]);
     const T low = grid.range ? static_cast<T>(grid.range->min[axis]) : 0;
@@ -46,10 +46,10 @@ std::optional<std::vector<std::int32_t>> cell_of(const examples::cloud<T>& point
       return std::nullopt;
     }
     if (std::abs(index) > 2147483648.0) throw std::out_of_range("cell");
-    cell.push_back(static_cast<std::int32_t>(index));
+    coords.push_back(static_cast<std::int32_t>(index));
   }
-  if (grid.order == ragged3d::axis_order::zyx) std::reverse(cell.begin(), cell.end());
-  return cell;
+  if (grid.order == ragged3d::axis_order::zyx) std::reverse(coords.begin(), coords.end());
+  return coords;
 }
 
 template <class T>
@@ -60,12 +60,12 @@ voxels voxelize(const examples::cloud<T>& points, const ragged3d::voxel_options&
   for (std::size_t item = 0; item + 1 < splits.size(); ++item) {
     std::map<std::vector<std::int32_t>, std::int64_t> seen;
     for (std::int64_t row = splits[item]; row < splits[item + 1]; ++row) {
-      const auto cell = cell_of(points, row, options.grid);
-      if (!cell) continue;
-      const auto [entry, is_new] = seen.emplace(*cell, seen.size());
+      const auto coords = cell_of(points, row, options.grid);
+      if (!coords) continue;
+      const auto [entry, is_new] = seen.emplace(*coords, seen.size());
       if (entry->second >= options.max_voxels.value_or(INT64_MAX)) continue;
       if (is_new) {
-        found.coords.insert(found.coords.end(), cell->begin(), cell->end());
+        found.coords.insert(found.coords.end(), coords->begin(), coords->end());
         found.rows.emplace_back();
       }
       row_list& list = found.rows[found.point_voxels[row] = found.row_splits.back() + entry->second];

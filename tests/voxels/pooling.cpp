@@ -4,15 +4,13 @@
 
 using namespace testing;
 using ragged3d::reduction;
-using floats = std::vector<float>;
-
 TEST_CASE("pooling gives 0 for an empty voxel, and the gradient of max goes to the lowest tied row") {
   pooling_scene<float> world({{1, -5, 3, -2, 3, -2, 9, 9}, 2, 1, {}}, 2, {{0, 1, 2}, {}});
   const bool by_owners = GENERATE(false, true);
   struct answer {
     reduction kind;
-    floats reduced;
-    floats gradient;
+    std::vector<float> reduced;
+    std::vector<float> gradient;
   };
   const answer expected = GENERATE(answer{reduction::sum, {7, -9, 0, 0}, {3, 6, 3, 6, 3, 6, 0, 0}},
                                    answer{reduction::mean, {7.0F / 3, -3, 0, 0}, {1, 2, 1, 2, 1, 2, 0, 0}},
@@ -27,8 +25,8 @@ TEST_CASE("pooling gives 0 for an empty voxel, and the gradient of max goes to t
 }
 
 TEST_CASE("a NaN feature gives NaN, and infinities and signed zeros behave as numbers") {
-  const floats values{1,         NAN,      2,         -NAN,  INFINITY, 1,      -INFINITY,
-                      -INFINITY, INFINITY, -INFINITY, -0.0F, 0.0F,     -3e38F, -1e-30F};
+  const std::vector<float> values{1,         NAN,      2,         -NAN,  INFINITY, 1,      -INFINITY,
+                                  -INFINITY, INFINITY, -INFINITY, -0.0F, 0.0F,     -3e38F, -1e-30F};
   pooling_scene<float> world({values, 1, 1, {}}, 1, {{0, 1, 2, 3}, {4, 5}, {6, 7}, {8, 9}, {10, 11}, {12, 13}});
   world.check(GENERATE(reduction::sum, reduction::mean, reduction::max), GENERATE(false, true));
 }
