@@ -1,3 +1,5 @@
+add_compile_options(${quick_O0} ${quick_no_kernels})
+
 add_executable(ragged3d-quickstart quickstart.cpp)
 target_link_libraries(ragged3d-quickstart PRIVATE ragged3d::ragged3d)
 

@@ -8,6 +8,8 @@ option(RAGGED3D_TEST_OTHER_FLAGS "Also test the library as built with fast-math 
 add_library(ragged3d_test_support OBJECT support/main.cpp support/random_clouds.cpp)
 target_include_directories(ragged3d_test_support PUBLIC .)
 target_link_libraries(ragged3d_test_support PUBLIC Catch2::Catch2 ragged3d::ragged3d ragged3d_example_data)
+set_target_properties(ragged3d_test_support PROPERTIES UNITY_BUILD OFF)
+set_property(SOURCE support/main.cpp PROPERTY COMPILE_OPTIONS ${quick_O0})
 
 # The operators' tests are compiled once, and linked with each back end.
 add_library(ragged3d_operator_tests OBJECT neighbors/arguments.cpp neighbors/hard_inputs.cpp neighbors/index.cpp
@@ -18,11 +20,14 @@ add_library(ragged3d_operator_tests OBJECT neighbors/arguments.cpp neighbors/har
             convolution/arguments.cpp convolution/conv_sites.cpp convolution/scans.cpp convolution/sparse_conv.cpp
             support/sites.cpp)
 target_link_libraries(ragged3d_operator_tests PUBLIC ragged3d_test_support)
-target_precompile_headers(ragged3d_operator_tests PRIVATE support/calls.hpp)
+if(NOT RAGGED3D_QUICK_BUILD)
+  target_precompile_headers(ragged3d_operator_tests PRIVATE support/calls.hpp)
+endif()
 
 function(add_backend name)
   add_executable(ragged3d-tests-${name} ${ARGN})
   target_link_libraries(ragged3d-tests-${name} PRIVATE ragged3d_operator_tests ragged3d_test_support)
+  unite_cuda_sources(ragged3d-tests-${name})
 endfunction()
 
 # A run that lacks a GPU, an instruction set or the data exits with 77, and shows as skipped.
@@ -98,6 +103,7 @@ endif()
 if(RAGGED3D_BUILD_EXAMPLES)
   add_executable(ragged3d-tests-examples examples/npy.cpp examples/run.cpp)
   target_link_libraries(ragged3d-tests-examples PRIVATE ragged3d_cpu_backend ragged3d_test_support)
+  target_compile_options(ragged3d-tests-examples PRIVATE ${quick_O0})
   add_dependencies(ragged3d-tests-examples ragged3d-run)
   add_run(examples examples)
   set_tests_properties(examples PROPERTIES ENVIRONMENT RAGGED3D_RUN=$<TARGET_FILE:ragged3d-run>)
