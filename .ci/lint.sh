@@ -21,21 +21,22 @@ toolkit=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
 cuda=(-x cuda --cuda-path="$toolkit" --cuda-host-only -nocudalib -Xclang -target-sdk-version=12.8
   -isystem "$toolkit/include/cccl" -Wno-unknown-cuda-version)
 
-# Nearly all of a source's time goes to the headers. So sources that can be one translation unit are checked as one.
+# Nearly all of a source's time goes to the headers. So sources that can be one translation unit are checked as one,
+# with at most one main() among them.
 units=build/lint
 rm -rf "$units"
 mkdir -p "$units"
 unite() {
   printf '#include "../../%s"  // NOLINT(bugprone-suspicious-include)\n' "${@:2}" >"$units/$1"
 }
-for folder in convolution core neighbors sampling voxels; do unite "$folder.cpp" "tests/$folder"/*.cpp; done
-unite benchmarks.cpp tests/benchmarks/[!t]*.cpp
-unite timed.cpp tests/benchmarks/timed_*.cpp
-unite run.cpp examples/run/*.cpp
-unite cuda_only.cu tests/*/cuda_only.cu tests/interop/*.cu
-unite cuda_backend.cu tests/support/*.cu
-unite benchmarks.cu tests/benchmarks/*.cu
-unite peers.cu tests/benchmarks/peers/*.cu
+unite tests.cpp tests/{convolution,core,examples,interop,neighbors,sampling,voxels}/*.cpp tests/support/[!m]*.cpp
+unite benchmarks.cpp tests/benchmarks/[!t]*.cpp tests/benchmarks/peers/*.cpp
+unite timed.cpp {examples/support,tests/benchmarks}/timed_*.cpp examples/quickstart.cpp
+unite run.cpp examples/run/*.cpp examples/support/[!t]*.cpp
+unite tests.cu tests/*/cuda_only.cu tests/interop/*.cu
+unite backend.cu tests/{packaging,support}/*.cu
+unite timed.cu {examples/support,tests/benchmarks}/timed_*.cu examples/quickstart.cu
+unite peers.cu tests/benchmarks/peers/*.cu examples/pillars.cu
 mapfile -t united < <(sed -E 's|.*"../../(.*)".*|:!\1|' "$units"/*)
 
 # usage: tidy EXTENSION FLAG...
