@@ -18,7 +18,7 @@ from .convolution import (
 from .neighbors import SpatialIndex, ball_query, invert_neighbors, knn, radius_search, three_nn
 from .pooling import ragged_to_dense, segment_reduce, voxel_pool
 from .sampling import farthest_point_sample, gather, group, inverse_distance_weights, three_interpolate
-from .utilities import check, splits_of, street_sweep
+from .utilities import batch_of, check, splits_of, street_sweep
 from .voxels import dynamic_voxelize, grid_subsample, hard_voxelize, voxelize, voxelize_mean
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "KernelMap",
     "SpatialIndex",
     "ball_query",
+    "batch_of",
     "check",
     "conv_sites",
     "conv_transpose_sites",

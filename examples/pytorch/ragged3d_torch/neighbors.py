@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-import torch
 from torch import Tensor
 
 from ._library import needs_grad, operator, tuple_operator
 from .sampling import group, row_numbers, rows_by_number
+from .utilities import batch_of
 
 Metric = Literal["l1", "l2", "linf"]
 
@@ -131,12 +131,12 @@ def radius_search(
     they have that size and end in -1, and CUDA does not synchronise.
     """
     clouds = _clouds(points, queries, points_splits, queries_splits)
-    radii = (0.0, radius) if isinstance(radius, Tensor) else (radius, None)
+    radii = (0.0, radius) if isinstance(radius, Tensor) and radius.dim() > 0 else (radius, None)
     indices, distances, row_splits = _radius_search(
         *clouds, *radii, metric, sort, ignore_query_point, exclude_self, capacity
     )
     if needs_grad(clouds[0]) or needs_grad(queries):
-        owners = torch.searchsorted(row_splits, torch.arange(indices.shape[0], device=indices.device), right=True) - 1
+        owners = batch_of(row_splits, indices.shape[0])
         offsets = group(clouds[0].flatten(0, -2), indices) - group(
             queries.flatten(0, -2), owners.masked_fill(indices < 0, -1)
         )
@@ -161,7 +161,10 @@ def ball_query(
 
 
 def invert_neighbors(indices: Tensor, row_splits: Tensor, points: int, *, attributes: Tensor | None = None) -> Inverted:
-    """For each of so many points, list the lists that name it. `attributes`, (entries, C), go with their entries."""
+    """For each of so many points, list the lists that name it. `attributes` go with their entries."""
+    if attributes is not None and attributes.dim() == 1:
+        lists, splits, carried = invert_neighbors(indices, row_splits, points, attributes=attributes[:, None])
+        return Inverted(lists, splits, carried[:, 0])
     if attributes is None or not needs_grad(attributes):
         return Inverted(*_invert(indices, row_splits, points, attributes))
     lists, splits, numbers = _invert(indices, row_splits, points, row_numbers(attributes))

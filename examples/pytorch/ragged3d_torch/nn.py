@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +17,7 @@ from .convolution import (
     sparse_conv,
     sparse_conv_transpose,
 )
+from .utilities import batch_of
 
 __all__ = ["PerSite", "Sites", "SparseConv", "SparseConvTranspose", "SparseTensor", "SubmanifoldConv"]
 
@@ -50,6 +52,9 @@ class Sites:
         return self._maps[key]
 
     def coarser(self, geometry: Geometry, capacity: int | None) -> "Sites":
+        dims = self.coords.shape[-1]
+        if capacity is None and geometry.for_axes(dims) == Geometry(kernel=1).for_axes(dims):
+            return self  # New sites would be these in another order.
         if (geometry, capacity) not in self._coarser:
             made = conv_sites(self.coords, geometry, self.shape, splits=self.splits, capacity=capacity)
             shape = self.shape and [
@@ -66,10 +71,17 @@ class Sites:
         return list(zip(self.shape or (), *geometry.for_axes(self.coords.shape[-1]), strict=True))
 
 
-class SparseTensor:
-    """Features (N, C) at sites. `finer` has the sites that strided layers have left behind, the latest last."""
+class Descent(NamedTuple):
+    """The sites that a SparseConv has left, and its geometry."""
 
-    def __init__(self, features: Tensor, sites: Sites, finer: tuple[Sites, ...] = ()) -> None:
+    sites: Sites
+    geometry: Geometry
+
+
+class SparseTensor:
+    """Features (N, C) at sites. `finer` has the descents that no transpose has undone, the latest last."""
+
+    def __init__(self, features: Tensor, sites: Sites, finer: tuple[Descent, ...] = ()) -> None:
         self.features = features
         self.sites = sites
         self.finer = finer
@@ -83,13 +95,14 @@ class SparseTensor:
         if shape is None:
             raise ValueError("sites: only those with a shape can be made dense")
         items = 1 if splits is None else splits.shape[0] - 1
-        rows = torch.arange(coords.shape[0], device=coords.device)
-        item = torch.zeros_like(rows) if splits is None else torch.searchsorted(splits, rows, right=True) - 1
+        rows = coords.shape[0]
+        item = coords.new_zeros(rows, dtype=torch.int64) if splits is None else batch_of(splits, rows)
         is_live = (item < items)[:, None]
         # A negative coordinate must be an error, and not wrap round. Rows past the last split add 0 to the first cell.
         cells = torch.cat([item[:, None], coords.masked_fill(coords < 0, max(shape))], 1).where(is_live, 0)
         grid = self.features.new_zeros((items, *shape, self.features.shape[1]))
-        return grid.index_put_(cells.unbind(1), self.features.where(is_live, 0), accumulate=True).movedim(-1, 1)
+        grid.index_put_(cells.unbind(1), self.features.where(is_live, 0), accumulate=True)
+        return grid.movedim(-1, 1).contiguous()
 
 
 class PerSite(torch.nn.Sequential):
@@ -167,14 +180,14 @@ class SparseConv(_Resampling):
         return SparseTensor(
             sparse_conv(links, x.features, self.weight, self.bias, residual=residual, relu=relu),
             coarse,
-            (*x.finer, x.sites),
+            x.finer if coarse is x.sites else (*x.finer, Descent(x.sites, self.geometry)),
         )
 
 
 class SparseConvTranspose(_Resampling):
-    """Goes back onto the sites that the latest SparseConv left, by the same map if it has the same geometry.
+    """Undoes the latest SparseConv, whose geometry it must have, and whose map it shares.
 
-    `onto` names other sites, and `generate` makes every site that the inputs reach.
+    Or `onto` names the sites of its result, or `generate` makes every site that the inputs reach.
     """
 
     def forward(
@@ -186,12 +199,22 @@ class SparseConvTranspose(_Resampling):
         residual: Tensor | None = None,
         relu: bool = False,
     ) -> SparseTensor:
-        if generate == (onto is not None) and (generate or not x.finer):
-            raise ValueError("x: give one of onto and generate, or neither for the result of a SparseConv")
-        fine = x.sites.finer(self.geometry, self.capacity) if generate else onto or x.finer[-1]
+        if generate and onto is not None:
+            raise ValueError("onto: it cannot be given with generate")
+        fine = x.sites.finer(self.geometry, self.capacity) if generate else onto or self._sites_before(x)
         links = fine.map_to(x.sites, self.geometry)
+        # From sites that no descent has left, there is no known way further back.
+        depth = next((i for i, descent in enumerate(x.finer) if descent.sites is fine), 0)
         return SparseTensor(
             sparse_conv_transpose(links, x.features, self.weight, self.bias, residual=residual, relu=relu),
             fine,
-            x.finer[:-1],
+            x.finer[:depth],
         )
+
+    def _sites_before(self, x: SparseTensor) -> Sites:
+        if not x.finer:
+            raise ValueError("x: it has no SparseConv to undo, so give onto or generate")
+        sites, geometry = x.finer[-1]
+        if geometry != self.geometry:
+            raise ValueError(f"x: its latest SparseConv has {geometry}, not {self.geometry}. Match it, or give onto.")
+        return sites

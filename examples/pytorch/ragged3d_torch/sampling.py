@@ -31,8 +31,10 @@ def group(features: Tensor, indices: Tensor, *, channels_last: bool = False) -> 
     """Copy the features that each index names, or zeros for -1.
 
     (N, C) by (M, k) gives (M, k, C). (B, C, N) by (B, M, k) gives (B, C, M, k), as in PointNet++; with `channels_last`,
-    (B, N, C) gives (B, M, k, C). Indices may have more axes, or lack the k.
+    (B, N, C) gives (B, M, k, C). Indices may have more axes, or lack the k, and (N,) lacks the C.
     """
+    if features.dim() == 1:
+        return _group(features[:, None], indices, False)[..., 0]
     return _group(features, indices, not channels_last and features.dim() == 3)
 
 

@@ -26,6 +26,11 @@ def splits_of(batch: Tensor, items: int) -> Tensor:
     return torch.searchsorted(batch.contiguous(), torch.arange(items + 1, dtype=batch.dtype, device=batch.device))
 
 
+def batch_of(splits: Tensor, rows: int) -> Tensor:
+    """The item number of each of so many rows. Those past the last split get the number of items."""
+    return torch.searchsorted(splits.contiguous(), torch.arange(rows, device=splits.device), right=True) - 1
+
+
 def street_sweep(position: float = 0.0) -> tuple[Tensor, Tensor]:
     """Ray-cast a LiDAR sweep of about 125,000 points, so many metres along a generated street.
 

@@ -19,7 +19,8 @@ from .pooling import Reduction, segment_reduce
 from .sampling import row_numbers, rows_by_number
 
 Order = Literal["zyx", "xyz"]
-Size = float | Sequence[float]
+Size = float | Sequence[float] | Tensor
+Range = Sequence[float] | Tensor
 
 _dynamic_voxelize = operator("dynamic_voxelize")
 _voxelize = tuple_operator("voxelize")
@@ -58,8 +59,12 @@ class VoxelMeans(NamedTuple):
     point_voxels: Tensor
 
 
-def _sizes(points: Tensor, voxel_size: Size) -> Sequence[float]:
-    return (voxel_size,) * min(points.shape[-1], 3) if isinstance(voxel_size, (int, float)) else voxel_size
+def _grid(points: Tensor, voxel_size: Size, point_range: Range | None) -> tuple[Sequence[float], Range | None]:
+    if isinstance(voxel_size, Tensor):
+        voxel_size = voxel_size.tolist()
+    if isinstance(voxel_size, (int, float)):
+        voxel_size = (voxel_size,) * min(points.shape[-1], 3)
+    return voxel_size, point_range.tolist() if isinstance(point_range, Tensor) else point_range
 
 
 def _reduced(values: Tensor, lists: VoxelLists, reduction: Reduction) -> Tensor:
@@ -69,15 +74,15 @@ def _reduced(values: Tensor, lists: VoxelLists, reduction: Reduction) -> Tensor:
     return segment_reduce(values, lists.point_splits, reduction, rows=lists.point_rows, unique_rows=True)
 
 
-def dynamic_voxelize(points: Tensor, voxel_size: Size, point_range: Sequence[float], *, order: Order = "zyx") -> Tensor:
+def dynamic_voxelize(points: Tensor, voxel_size: Size, point_range: Range, *, order: Order = "zyx") -> Tensor:
     """Return each point's coordinates, or -1 on every axis for one outside."""
-    return _dynamic_voxelize(points, _sizes(points, voxel_size), point_range, order)
+    return _dynamic_voxelize(points, *_grid(points, voxel_size, point_range), order)
 
 
 def voxelize(
     points: Tensor,
     voxel_size: Size,
-    point_range: Sequence[float] | None = None,
+    point_range: Range | None = None,
     max_points: int | None = None,
     max_voxels: int | None = None,
     *,
@@ -87,14 +92,14 @@ def voxelize(
 ) -> VoxelLists:
     """List the rows of each voxel's points. Without a range the origin is 0, and coordinates may be negative."""
     return VoxelLists(
-        *_voxelize(points, splits, _sizes(points, voxel_size), point_range, order, max_points, max_voxels, capacity)
+        *_voxelize(points, splits, *_grid(points, voxel_size, point_range), order, max_points, max_voxels, capacity)
     )
 
 
 def hard_voxelize(
     points: Tensor,
     voxel_size: Size,
-    point_range: Sequence[float] | None = None,
+    point_range: Range | None = None,
     max_points: int | None = None,
     max_voxels: int | None = None,
     *,
@@ -104,7 +109,7 @@ def hard_voxelize(
     capacity: int | None = None,
 ) -> HardVoxels:
     """Copy each voxel's points with all their columns, or their `features`. A capacity needs both caps."""
-    grid = (points, splits, _sizes(points, voxel_size), point_range, order, max_points, max_voxels, capacity)
+    grid = (points, splits, *_grid(points, voxel_size, point_range), order, max_points, max_voxels, capacity)
     features = points if features is None else features
     if not needs_grad(features):
         return HardVoxels(*_hard_voxelize(*grid, features))
@@ -115,7 +120,7 @@ def hard_voxelize(
 def grid_subsample(
     points: Tensor,
     voxel_size: Size,
-    point_range: Sequence[float] | None = None,
+    point_range: Range | None = None,
     max_points: int | None = None,
     max_voxels: int | None = None,
     *,
@@ -126,8 +131,8 @@ def grid_subsample(
     capacity: int | None = None,
 ) -> Subsampled:
     """Replace each voxel's points by their mean, and reduce their features. Without any, those have no channels."""
-    sizes = _sizes(points, voxel_size)
-    grid = (points, splits, sizes, point_range, order, max_points, max_voxels, capacity)
+    sizes, bounds = _grid(points, voxel_size, point_range)
+    grid = (points, splits, sizes, bounds, order, max_points, max_voxels, capacity)
     features = points[..., :0] if features is None else features
     if not needs_grad(points) and not needs_grad(features):
         return Subsampled(*_grid_subsample(*grid, features, reduction, True))
@@ -141,7 +146,7 @@ def grid_subsample(
 def voxelize_mean(
     points: Tensor,
     voxel_size: Size,
-    point_range: Sequence[float] | None = None,
+    point_range: Range | None = None,
     max_points: int | None = None,
     max_voxels: int | None = None,
     *,
@@ -151,7 +156,7 @@ def voxelize_mean(
     capacity: int | None = None,
 ) -> VoxelMeans:
     """The mean of what hard_voxelize() would copy, with no padded array in between."""
-    grid = (points, splits, _sizes(points, voxel_size), point_range, order, max_points, max_voxels, capacity)
+    grid = (points, splits, *_grid(points, voxel_size, point_range), order, max_points, max_voxels, capacity)
     features = points if features is None else features
     if not needs_grad(features):
         counts, means, coords, row_splits, point_voxels = _grid_subsample(*grid, features, "mean", False)

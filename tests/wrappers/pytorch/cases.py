@@ -76,6 +76,12 @@ FIXED_SHAPE = {
     "mean_bounded": lambda points, splits: r3.voxelize_mean(points, 0.5, RANGE, 2, splits=splits, capacity=20),
     "segment_sum": lambda features, splits: r3.segment_reduce(features, splits, "sum"),
     "segment_mean": lambda features, splits, listed: r3.segment_reduce(features, splits, "mean", rows=listed),
+    "vectors": lambda weights, splits, listed, owners: (
+        r3.segment_reduce(values := r3.gather(weights.flatten(), listed // 2), None, "max"),
+        r3.voxel_pool(values, owners, 6, "sum"),
+        r3.ragged_to_dense(values, splits, 2),
+        r3.invert_neighbors(listed, splits, 24, attributes=values).attributes,
+    ),
     "voxel_pool": lambda features, owners: r3.voxel_pool(features, owners, 6, "max"),
     "to_dense": lambda features, splits, listed: r3.ragged_to_dense(features, splits, 10, rows=listed, fill=7),
     "sample": lambda points, splits: r3.farthest_point_sample(points, 4, splits=splits),

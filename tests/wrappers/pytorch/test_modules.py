@@ -91,6 +91,26 @@ def test_each_type_has_its_accuracy(gpu, dtype, precision, error, monkeypatch):
     assert error / 1000 < (layer(x).features - exact).norm() / exact.norm() < error
 
 
+def test_a_transpose_undoes_the_latest_descent_that_is_left(device):
+    down, pointwise, up, far_up = (
+        layer.to(device, torch.float64)
+        for layer in (SparseConv(3, 3, 2, 2), SparseConv(3, 3, 1), SparseConvTranspose(3, 3, 2, 2), SparseConvTranspose(3, 3, 4, 4))
+    )
+    levels = [random_input(device, shape=(8, 8, 8))]
+    for _ in range(3):
+        levels.append(pointwise(down(levels[-1])))
+    assert up(up(levels[3])).sites is levels[1].sites
+    assert up(far_up(levels[3], onto=levels[1].sites)).sites is levels[0].sites
+    with pytest.raises(ValueError, match="no SparseConv to undo"):
+        up(up(levels[3], generate=True))
+
+
+def test_a_kernel_of_one_keeps_the_rows_in_order(device):
+    x, layer = random_input(device), SparseConv(3, 4, 1).to(device, torch.float64)
+    assert_close(layer(x).features, x.features @ layer.weight[0, 0, 0] + layer.bias)
+    assert layer(x).dense().is_contiguous()
+
+
 def test_layers_share_maps_and_keep_no_frame_alive(device):
     x = random_input(device, dtype=torch.float32)
     network = torch.nn.Sequential(
