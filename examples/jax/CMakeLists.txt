@@ -7,3 +7,7 @@ list(POP_FRONT jax has_gpu_plugin)
 choose_backends(${has_gpu_plugin})
 add_wrapper(ragged3d_jax handlers.cpp)
 target_include_directories(operators SYSTEM PRIVATE ${jax})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # XLA's C header names members after their types, which GCC refuses in C++.
+  target_compile_options(operators PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-fpermissive)
+endif()

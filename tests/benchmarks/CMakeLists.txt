@@ -17,6 +17,13 @@ endif()
 target_include_directories(ragged3d-benchmark PRIVATE .)
 target_link_libraries(ragged3d-benchmark PRIVATE ragged3d_example_support)
 
+if(with_cuda)
+  add_library(ragged3d-direct-calls MODULE EXCLUDE_FROM_ALL pytorch/direct_calls.cu)
+  set_target_properties(ragged3d-direct-calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                                         CUDA_VISIBILITY_PRESET hidden)
+  target_link_libraries(ragged3d-direct-calls PRIVATE ragged3d::cuda)
+endif()
+
 # Peers get the flags that suit them best. ragged3d gets the build type's alone.
 set(RAGGED3D_PEER_FLAGS "-O3;-march=native" CACHE STRING "Compiler flags for the benchmark's CPU peers")
 

@@ -124,7 +124,8 @@ class job_list {
     job& added = jobs.emplace_back(job{name_of(source, "conv", asked), ours, {}, ""});
     for (const std::string package : {"spconv_triton", "spconv"}) {
       if (!on_gpu_ || asked.step == conv_step::filter_gradient || !has_package(python_, package)) continue;
-      const auto theirs = [library = library_, python = python_, package, source, asked](const examples::settings& how) {
+      const auto theirs = [library = library_, python = python_, package, source,
+                           asked](const examples::settings& how) {
         const sites& voxels = library->voxels(source);
         return time_in_python(python, "time_" + package + ".py", how, {{}, 3, 3, voxels.splits}, parameters_of(asked),
                               {{"coords", {{voxels.rows(), 3}, voxels.values}}});

@@ -17,7 +17,12 @@ _to_dense = operator("ragged_to_dense")
 
 
 def segment_reduce(
-    values: Tensor, row_splits: Tensor | None, reduction: Reduction, *, rows: Tensor | None = None, unique_rows: bool = False
+    values: Tensor,
+    row_splits: Tensor | None,
+    reduction: Reduction,
+    *,
+    rows: Tensor | None = None,
+    unique_rows: bool = False,
 ) -> Tensor:
     """Reduce each list to one row, which is 0 for an empty one. `row_splits` divides `rows`, or else the values.
 

@@ -166,6 +166,8 @@ const std::map<std::string, call> calls {
 
 }  // namespace
 
+#pragma GCC visibility push(default)
+
 extern "C" void wait_for_gpu() { cudaStreamSynchronize(nullptr); }
 
 /// The microseconds of one call on the default stream and the wait for it, or -1. The scratch begins with a zero flag
@@ -181,3 +183,5 @@ extern "C" double time_call(const char* name, const array* in, const array* out,
   if (!outcome.ok()) std::fprintf(stderr, "%s: %s\n", name, outcome.message().c_str());
   return outcome.ok() ? spent.count() : -1;
 }
+
+#pragma GCC visibility pop

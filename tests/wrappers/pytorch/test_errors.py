@@ -62,7 +62,9 @@ WRONG = [
         ValueError,
         "x",
         lambda x: r3.nn.SparseConvTranspose(2, 2, 3, 2)(
-            r3.nn.SparseConv(2, 2, 3, 2, 1).to(x["coords"].device)(r3.nn.SparseTensor(x["features"], r3.nn.Sites(x["coords"])))
+            r3.nn.SparseConv(2, 2, 3, 2, 1).to(x["coords"].device)(
+                r3.nn.SparseTensor(x["features"], r3.nn.Sites(x["coords"]))
+            )
         ),
     ),
     (ValueError, "batch", lambda x: r3.splits_of(x["owners"], 5)),

@@ -94,7 +94,12 @@ def test_each_type_has_its_accuracy(gpu, dtype, precision, error, monkeypatch):
 def test_a_transpose_undoes_the_latest_descent_that_is_left(device):
     down, pointwise, up, far_up = (
         layer.to(device, torch.float64)
-        for layer in (SparseConv(3, 3, 2, 2), SparseConv(3, 3, 1), SparseConvTranspose(3, 3, 2, 2), SparseConvTranspose(3, 3, 4, 4))
+        for layer in (
+            SparseConv(3, 3, 2, 2),
+            SparseConv(3, 3, 1),
+            SparseConvTranspose(3, 3, 2, 2),
+            SparseConvTranspose(3, 3, 4, 4),
+        )
     )
     levels = [random_input(device, shape=(8, 8, 8))]
     for _ in range(3):

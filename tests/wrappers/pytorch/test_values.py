@@ -125,13 +125,17 @@ def test_a_vector_is_one_channel_and_no_splits_are_one_list(real):
     assert_close(r3.gather(values, owners), values[owners])
     assert_close(r3.segment_reduce(values, None, "sum"), values.sum(0, keepdim=True))
     assert_close(r3.voxel_pool(values, owners, 4, "sum"), values.new_zeros(4).index_add(0, owners, values))
-    assert r3.ragged_to_dense(owners, splits, 9, fill=-1).tolist() == [(row + [-1] * 9)[:9] for row in lists_of(owners, splits)]
+    assert r3.ragged_to_dense(owners, splits, 9, fill=-1).tolist() == [
+        (row + [-1] * 9)[:9] for row in lists_of(owners, splits)
+    ]
 
 
 def test_numbers_may_be_tensors(real):
     points, size, bounds = real(30, 3), real(3) + 0.1, torch.tensor(RANGE)
     assert_same_bits(r3.voxelize(points, size, bounds), r3.voxelize(points, size.tolist(), RANGE))
-    assert_same_bits(r3.dynamic_voxelize(points, size[0], bounds.numpy()), r3.dynamic_voxelize(points, size[0].item(), RANGE))
+    assert_same_bits(
+        r3.dynamic_voxelize(points, size[0], bounds.numpy()), r3.dynamic_voxelize(points, size[0].item(), RANGE)
+    )
     assert_same_bits(r3.radius_search(points, points, size[0]), r3.radius_search(points, points, size[0].item()))
 
 
