@@ -34,8 +34,10 @@ struct tap_slices {
 
   static tap_slices none() { return {1, 0, 0, nullptr}; }
 
+  /// Each round of the deal starts one slice later. Otherwise, with as many slices as the kernel is wide, one would get
+  /// all the taps of a wall.
   [[nodiscard]] RAGGED3D_DEVICE bool has(std::uint32_t slice, std::uint32_t tap) const {
-    return count == 1 || tap % count == slice;
+    return count == 1 || (tap + tap / count) % count == slice;
   }
 
   /// For both of these, the sums are a lane's, of products that lie side by side from `first_column` on. Its two rows
