@@ -36,7 +36,8 @@ class FeaturePropagation(nn.Module):
         nearest = r3.three_nn(coarse, fine)
         weights = r3.inverse_distance_weights(*nearest)
         spread = r3.three_interpolate(coarse_features, nearest.indices, weights, channels_last=True)
-        return self.layers.forward(torch.cat([spread, fine_features], -1))
+        features: Tensor = self.layers(torch.cat([spread, fine_features], -1))
+        return features
 
 
 class PointNet2(nn.Module):
@@ -53,7 +54,8 @@ class PointNet2(nn.Module):
         coarse, features = levels.pop()
         for layer, (fine, fine_features) in zip(self.up, reversed(levels), strict=True):
             coarse, features = fine, layer(coarse, features, fine, fine_features)
-        return self.head.forward(features)
+        scores: Tensor = self.head(features)
+        return scores
 
 
 def activated(layer: nn.Module, channels: int) -> nn.Sequential:
@@ -79,8 +81,8 @@ class UNetLevel(nn.Module):
         x = self.before(x)
         if self.below is not None:
             x = x.with_features(x.features + self.below(x).features)
-        x = self.after(x)
-        return x
+        result: SparseTensor = self.after(x)
+        return result
 
 
 class SparseUNet(nn.Module):

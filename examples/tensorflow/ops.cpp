@@ -26,8 +26,9 @@ REGISTER_OP("Ragged3dThreeNn")
     .Output("indices: int64")
     .Output("distances: T")
     .SetShapeFn([](InferenceContext* shapes) {
-      for (const int output : {0, 1})
+      for (const int output : {0, 1}) {
         shapes->set_output(output, shapes->MakeShape({size_of(shapes, 1, 0), size_of(shapes, 1, 1), 3}));
+      }
       return absl::OkStatus();
     });
 
@@ -63,7 +64,7 @@ REGISTER_OP("Ragged3dRadiusSearch")
     .SetShapeFn([](InferenceContext* shapes) {
       const auto edges = shapes->Vector(shapes->UnknownDim());
       DimensionHandle splits;
-      TF_RETURN_IF_ERROR(shapes->Add(size_of(shapes, 1, 0), 1, &splits));
+      if (absl::Status added = shapes->Add(size_of(shapes, 1, 0), 1, &splits); !added.ok()) return added;
       shapes->set_output(0, edges);
       shapes->set_output(1, edges);
       shapes->set_output(2, shapes->Vector(splits));

@@ -129,8 +129,9 @@ struct interpolate_function : torch::autograd::Function<interpolate_function> {
     const variable_list saved = ctx->get_saved_variables();
     const c10::IValue channels_first = ctx->saved_data["channels_first"];
     variable_list results(4);
-    if (ctx->needs_input_grad(0))
+    if (ctx->needs_input_grad(0)) {
       results[0] = for_features(grads[0], ctx->saved_data["shape"], saved[1], saved[2], channels_first);
+    }
     if (ctx->needs_input_grad(1)) results[1] = for_weights(grads[0], saved[0], saved[2], channels_first);
     return results;
   }
@@ -164,12 +165,14 @@ struct sparse_conv_function : torch::autograd::Function<sparse_conv_function> {
 
     variable_list results(8);
     if (ctx->needs_input_grad(0)) results[0] = for_features(grad, saved[1], links, link_numbers, transposed);
-    if (ctx->needs_input_grad(1))
+    if (ctx->needs_input_grad(1)) {
       results[1] = for_filters(grad, saved[0], saved[1].sym_sizes(), links, link_numbers, transposed);
+    }
     // Rows past a map's last split are 0 whatever the bias and the residual.
     maybe_tensor splits;
-    if (links.size() == map_links::count)
+    if (links.size() == map_links::count) {
       splits = links.get(transposed ? map_links::input_splits : map_links::output_splits);
+    }
     if (has_bias && ctx->needs_input_grad(2)) {
       results[2] = (splits ? reduce(grad, splits, maybe_tensor(), "sum") : grad).sum(0);
     }

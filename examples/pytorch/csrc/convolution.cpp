@@ -97,8 +97,9 @@ struct layer {
     require_shape(typed.dim() == 2, typed, name, "(sites, channels)");
     with_feature_type(typed, name, [&](auto zero) {
       using W = ragged3d::weight_t<decltype(zero)>;
-      if (is_on_map())
+      if (is_on_map()) {
         return throw_if_error(transposed ? transpose(zero, map(in), options) : plain(zero, map(in), options));
+      }
       if (!transposed) {
         return throw_if_error(plain(zero, edges<ragged3d::conv_edges, W>(in, "input_importance", sources()), options));
       }

@@ -30,7 +30,7 @@ template <>
 inline constexpr at::ScalarType dtype_of<__nv_bfloat16> = at::kBFloat16;
 #endif
 
-inline std::string name_of(at::ScalarType type) { return std::string(c10::getDtypeNames(type).first); }
+inline std::string name_of(at::ScalarType type) { return c10::str(c10::getDtypeNames(type).first); }
 
 /// Calls work(a T{}) for the one of `Types` that `tensor` holds.
 template <class... Types, class Work>

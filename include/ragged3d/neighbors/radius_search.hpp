@@ -146,8 +146,9 @@ status radius_search_bounded(const Context& ctx, const detail::non_deduced<detai
         search_backend<Context>::count_bounded(ctx, job, scratch, outputs.row_splits.data, capacity, outputs.needed);
     if (counted.code() != status_code::capacity_exceeded) RAGGED3D_TRY(counted);
     RAGGED3D_TRY(write_radius_rows(ctx, job, scratch, options.sorted, rows));
-    if (outputs.clears_unused)
+    if (outputs.clears_unused) {
       RAGGED3D_TRY(clear_unused(ctx, outputs.row_splits, outputs.indices, outputs.distances.data));
+    }
     return counted;
   };
   return run_search<count_scratch_of<Context>>(ctx, points, queries, rule_of(radius, options), options.origin,

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Protocol, cast
 
 import torch
 from conv_peer import ConvJob, Step
@@ -12,17 +12,23 @@ from torch import Tensor
 GRAPH_CALLS = 20
 
 
-def sparse_input(spconv: ModuleType, job: ConvJob) -> Any:
+class SparseConvTensor(Protocol):
+    features: Tensor
+
+
+def sparse_input(spconv: ModuleType, job: ConvJob) -> SparseConvTensor:
     """It has no negative coordinates, so they move by whole strides, with a margin that keeps every output."""
     coords, splits = job.load("coords"), job.load("splits")
     coords -= (coords.amin(0).div(job.stride, rounding_mode="floor") - job.kernel) * job.stride
     indices = torch.cat([torch.repeat_interleave(splits.diff()).int()[:, None], coords], 1)
     shape = (coords.amax(0) + 2 * job.kernel).tolist()
-    return spconv.SparseConvTensor(job.made_up(len(coords), job.in_channels), indices, shape, len(splits) - 1)
+    features = job.made_up(len(coords), job.in_channels)
+    return cast(SparseConvTensor, spconv.SparseConvTensor(features, indices, shape, len(splits) - 1))
 
 
-def with_filters(job: ConvJob, layer: Any) -> Any:
-    layer.weight.data = job.filters().permute(2, 0, 1).reshape(layer.weight.shape).contiguous()
+def with_filters(job: ConvJob, layer: torch.nn.Module) -> torch.nn.Module:
+    weight = layer.get_parameter("weight")
+    weight.data = job.filters().permute(2, 0, 1).reshape(weight.shape).contiguous()
     return layer
 
 
@@ -44,7 +50,8 @@ def step_of(spconv: ModuleType, job: ConvJob) -> Callable[[], Tensor]:
         layer.eval()
         return lambda: layer(mapped).features
     grad_out = job.made_up(len(given.features), job.out_channels) / 16
-    return lambda: torch.autograd.grad(layer(mapped).features, [layer.weight, mapped.features], grad_out)[0]
+    trained = [layer.get_parameter("weight"), mapped.features]
+    return lambda: torch.autograd.grad(layer(mapped).features, trained, grad_out)[0]
 
 
 def time_layer(package: str) -> None:

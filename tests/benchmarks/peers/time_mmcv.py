@@ -31,7 +31,7 @@ def main() -> None:
     job = Job()
     torch.set_num_threads(job.threads)
     max_points, max_voxels = map(int, job.parameters[:2])
-    size, extent = torch.tensor(job.parameters[2:]).split([3, 6])
+    size, extent = torch.tensor(job.parameters[2:5]), torch.tensor(job.parameters[5:])
     items = [Item(torch.from_numpy(points), max_points, max_voxels) for points in job.items]
 
     def voxelize() -> None:

@@ -11,6 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import ragged3d_torch as r3
@@ -70,9 +71,9 @@ def voxel_jobs(points: Tensor, _centres: Tensor) -> Iterator[Job]:
         yield Job(
             "segment_reduce" + label,
             [values, splits, rows],
-            lambda x=values: r3.segment_reduce(x, splits, "mean", rows=rows, unique_rows=True),
-        )  # type: ignore[misc]
-        yield Job("voxel_pool" + label, [values, owners], lambda x=values: r3.voxel_pool(x, owners, voxels, "mean"))  # type: ignore[misc]
+            partial(r3.segment_reduce, values, splits, "mean", rows=rows, unique_rows=True),
+        )
+        yield Job("voxel_pool" + label, [values, owners], partial(r3.voxel_pool, values, owners, voxels, "mean"))
     ops = torch.ops.ragged3d
     yield Job(
         "segment_reduce_backward",
@@ -92,12 +93,12 @@ def sampling_jobs(points: Tensor, centres: Tensor) -> Iterator[Job]:
     yield Job("farthest_point_sample", [points], lambda: r3.farthest_point_sample(points, samples))
     yield Job("inverse_distance_weights", [indices, distances], lambda: r3.inverse_distance_weights(indices, distances))
     for label, values in (("", features), (" for training", features.clone().requires_grad_())):
-        yield Job("group" + label, [values, indices], lambda x=values: r3.group(x, indices))  # type: ignore[misc]
+        yield Job("group" + label, [values, indices], partial(r3.group, values, indices))
         yield Job(
             "three_interpolate" + label,
             [values, indices, weights],
-            lambda x=values: r3.three_interpolate(x, indices, weights),
-        )  # type: ignore[misc]
+            partial(r3.three_interpolate, values, indices, weights),
+        )
     grouped, grad, ops = torch.rand(len(points), 3, 64), torch.rand(len(points), 64), torch.ops.ragged3d
     yield Job("group_backward", [grouped, indices], lambda: ops.group_backward(grouped, shape, indices, False))
     yield Job(
@@ -123,7 +124,7 @@ def convolution_jobs(points: Tensor, _centres: Tensor) -> Iterator[Job]:
     features, filters = torch.rand(len(coords), 64).half(), layer.weight.detach()
     inputs, x = [features, filters, links._block], r3.nn.SparseTensor(features, r3.nn.Sites(coords))
     yield Job("sparse_conv", inputs, lambda: r3.sparse_conv(links, features, filters))
-    yield Job("sparse_conv for training", inputs, lambda w=layer.weight: r3.sparse_conv(links, features, w))  # type: ignore[misc]
+    yield Job("sparse_conv for training", inputs, partial(r3.sparse_conv, links, features, layer.weight))
     yield Job("sparse_conv for training, as a module", inputs, lambda: layer(x).features)
     yield Job("sparse_conv_transpose", inputs, lambda: r3.sparse_conv_transpose(links, features, filters))
     linked, shape, ops = (links._tensors, links._numbers, False), filters.shape, torch.ops.ragged3d

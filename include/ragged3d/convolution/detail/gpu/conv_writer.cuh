@@ -82,8 +82,9 @@ class conv_writer {
     const features_view<Out>& residual = epilogue_.residual;
     const std::uint32_t room = columns_ - lesser(column, columns_);
     if (epilogue_.bias.data != nullptr) add<AreVectors>(part, epilogue_.bias.data + column, room);
-    if (residual.data != nullptr && is_live)
+    if (residual.data != nullptr && is_live) {
       add<AreVectors>(part, residual.data + row * residual.stride + column, room);
+    }
     if (epilogue_.relu || !is_live) {
 #pragma unroll
       for (std::uint32_t i = 0; i < Runs * run; ++i) {

@@ -62,7 +62,7 @@ def _clouds(
     if isinstance(points, SpatialIndex):
         if points_splits is not None and points_splits is not points.splits:
             raise ValueError("points_splits: an index has its own")
-        points, points_splits, block = points.points, points.splits, points._block
+        block, points_splits, points = points._block, points.splits, points.points
     if queries is points and (queries_splits is None or queries_splits is points_splits):
         return points, points_splits, block, None, None
     return points, points_splits, block, queries, queries_splits
