@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(ragged3d VERSION 0.0.1 DESCRIPTION "Point-cloud operators for CPU and CUDA" LANGUAGES CXX)
 
 include(GNUInstallDirs)

@@ -20,7 +20,7 @@ flags=(-std=c++17 -Iinclude -Iexamples -Itests -Itests/benchmarks "${eigen[@]/#-
   -DRAGGED3D_TEST_HALVES -DRAGGED3D_WITH_NANOFLANN -DRAGGED3D_WITH_OPEN3D_CPU -DRAGGED3D_WITH_OPEN3D_CUDA)
 packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 frameworks=(-idirafter "$packages/torch/include" -idirafter "$packages/jaxlib/include")
-openmp=(-fopenmp -idirafter "$(clang++ -print-resource-dir)/include")
+openmp=(-fopenmp -idirafter "$(clang++-22 -print-resource-dir)/include")
 toolkit=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
 cuda=(-x cuda --cuda-path="$toolkit" --cuda-host-only -nocudalib -Xclang -target-sdk-version=12.8
   -isystem "$toolkit/include/cccl" -Wno-unknown-cuda-version)

@@ -23,6 +23,7 @@ endif()
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
@@ -38,17 +39,3 @@ if(RAGGED3D_QUICK_BUILD)
   # For programs whose kernels of the library are also in the tests or the benchmark, which generate code for them.
   set(quick_no_kernels $<$<COMPILE_LANGUAGE:CUDA>:-fdevice-syntax-only>)
 endif()
-
-# CMake's unity builds leave out CUDA sources before 3.31.
-function(unite_cuda_sources target)
-  get_target_property(sources ${target} SOURCES)
-  set(includes ${sources})
-  list(FILTER includes INCLUDE REGEX "\\.cu$")
-  if(RAGGED3D_QUICK_BUILD AND includes)
-    list(TRANSFORM includes REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
-    string(JOIN "" content ${includes})
-    file(CONFIGURE OUTPUT ${target}.cu CONTENT "${content}")
-    list(FILTER sources EXCLUDE REGEX "\\.cu$")
-    set_property(TARGET ${target} PROPERTY SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/${target}.cu)
-  endif()
-endfunction()

@@ -27,7 +27,6 @@ endif()
 function(add_backend name)
   add_executable(ragged3d-tests-${name} ${ARGN})
   target_link_libraries(ragged3d-tests-${name} PRIVATE ragged3d_operator_tests ragged3d_test_support)
-  unite_cuda_sources(ragged3d-tests-${name})
 endfunction()
 
 # A run that lacks a GPU, an instruction set or the data exits with 77, and shows as skipped.

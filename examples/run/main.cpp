@@ -214,8 +214,7 @@ void run(int argc, char** argv) {
 
 int fail(std::string cause) {
   // A cause may quote a damaged file, and must still be one line.
-  std::replace_if(
-      cause.begin(), cause.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  std::replace_if(cause.begin(), cause.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   std::fprintf(stderr, "ragged3d-run: %s\n", cause.c_str());
   return 1;
 }

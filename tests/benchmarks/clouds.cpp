@@ -135,9 +135,8 @@ cloud cloud_library::make(const std::string& name) {
     });
   }
   if (name == "speck") {
-    return tabulate(1, 200'000, [&](std::int64_t) {
-      return xyz{50 + draw(random) / 100, draw(random) / 100, draw(random) / 100};
-    });
+    return tabulate(1, 200'000,
+                    [&](std::int64_t) { return xyz{50 + draw(random) / 100, draw(random) / 100, draw(random) / 100}; });
   }
   if (name == "tiny_items") return tabulate(70'000, 14, [&](std::int64_t) { return on_sphere(random, 0.01F); });
   if (name == "lone_points") {

@@ -79,12 +79,8 @@ measurement time_mixing(const examples::settings& how, const dense_neighbors& ne
   if (asked.is_channels_first) return time_mixing<F, Device>(how, neighbors, asked, planes, planes);
   return time_mixing<F, Device>(
       how, neighbors, asked,
-      [&](F* data, std::int64_t rows) {
-        return ragged3d::features_view<F>{data, rows, channels};
-      },
-      [&](F* data, std::int64_t rows) {
-        return ragged3d::matrix_view<F>{data, rows, channels};
-      });
+      [&](F* data, std::int64_t rows) { return ragged3d::features_view<F>{data, rows, channels}; },
+      [&](F* data, std::int64_t rows) { return ragged3d::matrix_view<F>{data, rows, channels}; });
 }
 
 }  // namespace

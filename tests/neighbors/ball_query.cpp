@@ -163,9 +163,8 @@ TEST_CASE("ball query fits its workspace size, which grows with the rows alone, 
   world.scratch.throws = GENERATE(false, true);
   world.scratch.failing_request = 1;
   const ball_buffers<> out(300, 8);
-  require_out_of_memory(world.scratch, "allocator", [&] {
-    return world.ops.ball_query(world.target(), world.query_view, {0.05, 8}, out.outputs);
-  });
+  require_out_of_memory(world.scratch, "allocator",
+                        [&] { return world.ops.ball_query(world.target(), world.query_view, {0.05, 8}, out.outputs); });
   exact_arena arena(world.ops.ball_query_workspace_size(world.target(), world.query_view));
   world.scratch.lend_from(arena);
   check_balls(world, {0.05, 8}, 7);

@@ -71,8 +71,7 @@ TEST_CASE("channels that do not fit the scratch at once, if only by their paddin
 TEMPLATE_TEST_CASE("the gradients are those of finite differences", "", channels_last<double>, channels_first<double>) {
   dice random(3);
   mixing_case given = random_case(random, {4, 4}, {5, 5}, 3, 2);
-  std::replace_if(
-      given.weights.begin(), given.weights.end(), [](double weight) { return std::isnan(weight); }, 1);
+  std::replace_if(given.weights.begin(), given.weights.end(), [](double weight) { return std::isnan(weight); }, 1);
   mixing_scene<TestType> world(given);
   doubles features = random_numbers(random, 8 * 2);
   const doubles upstream = random_numbers(random, 30 * 2);

@@ -14,10 +14,10 @@ namespace ragged3d {
 /// Host memory from operator new.
 struct heap_allocator {
   [[nodiscard]] static void* allocate(std::size_t bytes, std::size_t alignment) {
-    return ::operator new (bytes, std::align_val_t{alignment}, std::nothrow);
+    return ::operator new(bytes, std::align_val_t{alignment}, std::nothrow);
   }
   static void deallocate(void* block, std::size_t /*bytes*/, std::size_t alignment) {
-    ::operator delete (block, std::align_val_t{alignment});
+    ::operator delete(block, std::align_val_t{alignment});
   }
 };
 

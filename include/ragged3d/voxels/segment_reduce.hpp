@@ -57,10 +57,9 @@ status segment_reduce(const Context& ctx, const features_view<F>& values, const 
   RAGGED3D_TRY(check_reduction_outputs<Context>(outputs, kind, lists.count(), values.channels,
                                                 "the shape must be (segments, channels)"));
   RAGGED3D_TRY(backend::check(ctx, lists));
-  return with_scratch(ctx.allocator(), segment_reduce_layout<Context, F>(lists.rows.size, values.channels),
-                      [&](const auto& scratch) {
-                        return backend::reduce(ctx, reduce_job<F>{values, lists, kind, outputs}, scratch);
-                      });
+  return with_scratch(
+      ctx.allocator(), segment_reduce_layout<Context, F>(lists.rows.size, values.channels),
+      [&](const auto& scratch) { return backend::reduce(ctx, reduce_job<F>{values, lists, kind, outputs}, scratch); });
 }
 
 /// Overwrites `grad_values`, of the values' shape, with the gradient of segment_reduce(). A row in no segment gets 0,

@@ -67,10 +67,8 @@ kernel_map submanifold_in(const cuda_context& ctx, const array& block, int64_t r
 
 using call = status (*)(const cuda_context& ctx, const array* in, const array* out);
 
-#define RAGGED3D_CALL(name, ...)                                                                           \
-  {                                                                                                        \
-    name, [](const cuda_context& ctx, [[maybe_unused]] const array* in, const array* out) { __VA_ARGS__; } \
-  }
+#define RAGGED3D_CALL(name, ...) \
+  {name, [](const cuda_context& ctx, [[maybe_unused]] const array* in, const array* out) { __VA_ARGS__; }}
 
 const std::map<std::string, call> calls {
   RAGGED3D_CALL("build_index", spatial_index<float> index;

@@ -1,5 +1,5 @@
 # A user's project. run.sh copies it out of the checkout, with the quickstarts, and gets ragged3d in each way.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 if(WAY STREQUAL "find_package")

@@ -30,8 +30,7 @@ struct site_index {
                                [&](const brick_reach& own) { rows[base + owner.rank_of(own.cells())] = row; });
       });
     };
-    table.fill(
-        team, reach{}, [](const site& /*from*/, bool /*is_clipped*/) {}, place_rows);
+    table.fill(team, reach{}, [](const site& /*from*/, bool /*is_clipped*/) {}, place_rows);
   }
 };
 

@@ -78,9 +78,8 @@ void for_each_share(const cpu_context& ctx, std::uint32_t count, std::int64_t sh
   const auto first_of = [&](std::int64_t task) {
     return last_that(count + 1, [&](std::uint32_t i) { return cost_before(i - 1) < task * share; });
   };
-  ctx.run(divide_up(cost_before(count), share), [&](std::int64_t task) {
-    work(range{first_of(task), first_of(task + 1)});
-  });
+  ctx.run(divide_up(cost_before(count), share),
+          [&](std::int64_t task) { work(range{first_of(task), first_of(task + 1)}); });
 }
 
 /// Calls work(item) for each item of a batch, in parallel. A task has about `share` rows, as far as whole items allow.

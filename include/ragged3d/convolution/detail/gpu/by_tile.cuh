@@ -27,7 +27,7 @@ inline constexpr bool has_tile_kernel =
 #ifndef __CUDA_ARCH_FEAT_SM90_ALL
     false;
 #elif defined(__CUDACC_RDC__)
-    Memory::layers* Memory::columns <= 64;
+    Memory::layers * Memory::columns <= 64;
 #else
     true;
 #endif

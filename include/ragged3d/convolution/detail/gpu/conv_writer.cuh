@@ -64,8 +64,8 @@ class conv_writer {
   template <std::uint32_t Runs>
   RAGGED3D_DEVICE void finish(row_part<Runs> part, std::uint32_t row, std::uint32_t column, bool is_live) const {
     if (are_vectors_) return finish_runs<true>(part, row, column, is_live);
-      // Unrolled, this would double the time that a kernel takes to compile. The runs move up in turn, since an index
-      // would put them in local memory.
+    // Unrolled, this would double the time that a kernel takes to compile. The runs move up in turn, since an index
+    // would put them in local memory.
 #pragma unroll 1
     for (std::uint32_t number = 0; number < Runs; ++number) {
       row_part<1> first;

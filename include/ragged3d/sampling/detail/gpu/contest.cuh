@@ -140,12 +140,12 @@ class contest {
     const bool speaks = pinned(lowest == no_row ? lane_id() : row - lowest) == 0;
     if (speaks) of_warps[threadIdx.x / warp_size] = {{most, row}, slot};
     wait();
-    return fold_tree<contest_warps>(
-        [&](std::uint32_t warp) { return load_whole(of_warps + warp); },
-        [](const entry& a, const entry& b) {
-          const bool is_b = b.best.beats(a.best);
-          return entry{{is_b ? b.best.reach : a.best.reach, is_b ? b.best.row : a.best.row}, is_b ? b.slot : a.slot};
-        });
+    return fold_tree<contest_warps>([&](std::uint32_t warp) { return load_whole(of_warps + warp); },
+                                    [](const entry& a, const entry& b) {
+                                      const bool is_b = b.best.beats(a.best);
+                                      return entry{{is_b ? b.best.reach : a.best.reach, is_b ? b.best.row : a.best.row},
+                                                   is_b ? b.slot : a.slot};
+                                    });
   }
 
   /// Keeps the compiler from turning a selection into a branch, or independent ones into one chain.

@@ -143,9 +143,8 @@ struct voxel_backend<cpu_context> {
       copy(found.runs.moves() + rows.begin, found.waiting_moves[chunk]);
     });
     const std::uint32_t used = lesser(found.totals->kept.voxels, out.rows);
-    for_each_chunk_of_rows(ctx, padded.clears_unused ? out.rows - used : 0, padded.voxel_bytes(), [&](range part) {
-      clear({used + part.begin, used + part.end});
-    });
+    for_each_chunk_of_rows(ctx, padded.clears_unused ? out.rows - used : 0, padded.voxel_bytes(),
+                           [&](range part) { clear({used + part.begin, used + part.end}); });
     write_unused(ctx, job, found, out);
     return {};
   }

@@ -45,11 +45,9 @@ struct voxel_scratch {
 
   static voxel_scratch carve(carver& memory, std::int64_t rows, std::int64_t items) {
     const auto words = [&](carver& part) { return part.take<std::uint32_t>(rows); };
-    const auto [early, lists] = memory.overlay(
-        [&](carver& part) {
-          return transient{words(part), words(part), words(part)};
-        },
-        [&](carver& part) { return list_storage::carve(part, rows, rows); });
+    const auto [early, lists] =
+        memory.overlay([&](carver& part) { return transient{words(part), words(part), words(part)}; },
+                       [&](carver& part) { return list_storage::carve(part, rows, rows); });
     auto* const table = memory.take<std::uint32_t>(4 * rows);
     return {ranking_team::mailbox::carve(memory),
             table,

@@ -55,9 +55,8 @@ void reduce_segments(const cpu_context& ctx, Kernel kernel, const reduce_job<T>&
   const auto work_before = [&](std::uint32_t segment) {
     return std::int64_t{segment} + item_start(lists.splits, lists.rows.size, lesser(segment, lists.count()));
   };
-  for_each_share(ctx, segments, 65'536 / (job.values.channels + 16) + 1, work_before, [&](range part) {
-    kernel(job, {reduce_step::whole_segments, part, 0, slots});
-  });
+  for_each_share(ctx, segments, 65'536 / (job.values.channels + 16) + 1, work_before,
+                 [&](range part) { kernel(job, {reduce_step::whole_segments, part, 0, slots}); });
 
   // The piece that has a slot covers the slot's last position.
   const std::uint32_t slot_count = lists.longest / 2 < slots.piece_length ? 0 : lists.rows.size / slots.piece_length;
