@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdint>  // nanoflann 1.4 needs it, and does not include it.
 #include <memory>
 #include <nanoflann.hpp>
 
