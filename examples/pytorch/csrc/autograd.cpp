@@ -1,5 +1,8 @@
 // The gradients are registered in C++: from Python, each call would cost more than a small operator takes. They go
 // through the dispatcher and use symbolic sizes, so torch.compile can trace them.
+//
+// An operator runs before its Function's forward(), which gets the results as a last argument and only keeps the books.
+// A GPU is busy meanwhile.
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/threshold_backward.h>
@@ -18,24 +21,21 @@ using at::Tensor;
 using maybe_tensor = std::optional<Tensor>;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
+using torch::jit::Stack;
 
 /// An operator, called by its arguments' values.
 class operator_named {
  public:
   explicit operator_named(const char* name) : op_(c10::Dispatcher::singleton().findSchemaOrThrow(name, "")) {}
 
+  /// Its first result.
   template <class... Arguments>
-  [[nodiscard]] torch::jit::Stack all_results(const Arguments&... arguments) const {
-    torch::jit::Stack stack;
+  Tensor operator()(const Arguments&... arguments) const {
+    Stack stack;
     stack.reserve(sizeof...(arguments));
     (stack.emplace_back(arguments), ...);
     op_.callBoxed(stack);
-    return stack;
-  }
-
-  template <class... Arguments>
-  Tensor operator()(const Arguments&... arguments) const {
-    return all_results(arguments...)[0].toTensor();
+    return stack[0].toTensor();
   }
 
  private:
@@ -44,9 +44,16 @@ class operator_named {
 
 maybe_tensor if_defined(const Tensor& tensor) { return tensor.defined() ? maybe_tensor(tensor) : std::nullopt; }
 
+/// What backward() returns where only the first of so many arguments has a gradient.
+variable_list for_first_of(std::size_t arguments, Tensor gradient) {
+  variable_list results(arguments);
+  results[0] = std::move(gradient);
+  return results;
+}
+
 /// Keeps what the gradient of a reduction needs, beside `lists`.
-variable_list record_reduction(AutogradContext* ctx, const torch::jit::Stack& results, const Tensor& values,
-                               variable_list lists, std::string_view reduction) {
+variable_list record_reduction(AutogradContext* ctx, const Stack& results, const Tensor& values, variable_list lists,
+                               std::string_view reduction) {
   const Tensor& winners = results[1].toTensor();
   lists.insert(lists.begin(), winners);
   ctx->save_for_backward(std::move(lists));
@@ -58,69 +65,54 @@ variable_list record_reduction(AutogradContext* ctx, const torch::jit::Stack& re
 
 struct segment_reduce_function : torch::autograd::Function<segment_reduce_function> {
   static variable_list forward(AutogradContext* ctx, const Tensor& values, const Tensor& row_splits,
-                               const maybe_tensor& rows, std::string_view reduction) {
-    static const operator_named op("ragged3d::segment_reduce");
-    const at::AutoDispatchBelowADInplaceOrView below;
-    return record_reduction(ctx, op.all_results(values, row_splits, rows, reduction), values,
-                            {row_splits, rows.value_or(Tensor())}, reduction);
+                               const maybe_tensor& rows, std::string_view reduction, const Stack& results) {
+    return record_reduction(ctx, results, values, {row_splits, rows.value_or(Tensor())}, reduction);
   }
 
   static variable_list backward(AutogradContext* ctx, const variable_list& grads) {
     static const operator_named op("ragged3d::segment_reduce_backward");
     const variable_list saved = ctx->get_saved_variables();
-    return {
-        op(grads[0], saved[0], ctx->saved_data["shape"], saved[1], if_defined(saved[2]), ctx->saved_data["reduction"]),
-        {},
-        {},
-        {}};
+    return for_first_of(5, op(grads[0], saved[0], ctx->saved_data["shape"], saved[1], if_defined(saved[2]),
+                              ctx->saved_data["reduction"]));
   }
 };
 
 struct voxel_pool_function : torch::autograd::Function<voxel_pool_function> {
   static variable_list forward(AutogradContext* ctx, const Tensor& features, const Tensor& point_voxels,
-                               const c10::SymInt& voxels, std::string_view reduction) {
-    static const operator_named op("ragged3d::voxel_pool");
-    const at::AutoDispatchBelowADInplaceOrView below;
-    return record_reduction(ctx, op.all_results(features, point_voxels, voxels, reduction), features, {point_voxels},
-                            reduction);
+                               const c10::SymInt& /*voxels*/, std::string_view reduction, const Stack& results) {
+    return record_reduction(ctx, results, features, {point_voxels}, reduction);
   }
 
   static variable_list backward(AutogradContext* ctx, const variable_list& grads) {
     static const operator_named op("ragged3d::voxel_pool_backward");
     const variable_list saved = ctx->get_saved_variables();
-    return {op(grads[0], saved[0], ctx->saved_data["shape"], saved[1], ctx->saved_data["reduction"]), {}, {}, {}};
+    return for_first_of(5, op(grads[0], saved[0], ctx->saved_data["shape"], saved[1], ctx->saved_data["reduction"]));
   }
 };
 
 struct group_function : torch::autograd::Function<group_function> {
-  static Tensor forward(AutogradContext* ctx, const Tensor& features, const Tensor& indices, bool channels_first) {
-    static const operator_named op("ragged3d::group");
-    const at::AutoDispatchBelowADInplaceOrView below;
-    Tensor grouped = op(features, indices, channels_first);
+  static Tensor forward(AutogradContext* ctx, const Tensor& features, const Tensor& indices, bool channels_first,
+                        const Stack& results) {
     ctx->save_for_backward({indices});
     ctx->saved_data["shape"] = features.sym_sizes();
     ctx->saved_data["channels_first"] = channels_first;
-    return grouped;
+    return results[0].toTensor();
   }
 
   static variable_list backward(AutogradContext* ctx, const variable_list& grads) {
     static const operator_named op("ragged3d::group_backward");
-    return {op(grads[0], ctx->saved_data["shape"], ctx->get_saved_variables()[0], ctx->saved_data["channels_first"]),
-            {},
-            {}};
+    return for_first_of(
+        4, op(grads[0], ctx->saved_data["shape"], ctx->get_saved_variables()[0], ctx->saved_data["channels_first"]));
   }
 };
 
 struct interpolate_function : torch::autograd::Function<interpolate_function> {
   static Tensor forward(AutogradContext* ctx, const Tensor& features, const Tensor& weights, const Tensor& indices,
-                        bool channels_first) {
-    static const operator_named op("ragged3d::three_interpolate");
-    const at::AutoDispatchBelowADInplaceOrView below;
-    Tensor interpolated = op(features, weights, indices, channels_first);
+                        bool channels_first, const Stack& results) {
     ctx->save_for_backward({weights.requires_grad() ? features : Tensor(), weights, indices});
     ctx->saved_data["shape"] = features.sym_sizes();
     ctx->saved_data["channels_first"] = channels_first;
-    return interpolated;
+    return results[0].toTensor();
   }
 
   static variable_list backward(AutogradContext* ctx, const variable_list& grads) {
@@ -128,7 +120,7 @@ struct interpolate_function : torch::autograd::Function<interpolate_function> {
     static const operator_named for_weights("ragged3d::three_interpolate_weights_backward");
     const variable_list saved = ctx->get_saved_variables();
     const c10::IValue channels_first = ctx->saved_data["channels_first"];
-    variable_list results(4);
+    variable_list results(5);
     if (ctx->needs_input_grad(0)) {
       results[0] = for_features(grads[0], ctx->saved_data["shape"], saved[1], saved[2], channels_first);
     }
@@ -140,10 +132,8 @@ struct interpolate_function : torch::autograd::Function<interpolate_function> {
 struct sparse_conv_function : torch::autograd::Function<sparse_conv_function> {
   static Tensor forward(AutogradContext* ctx, const Tensor& features, const Tensor& filters, const maybe_tensor& bias,
                         const maybe_tensor& residual, bool relu, const link_tensors& links,
-                        const c10::IValue& link_numbers, bool transposed) {
-    static const operator_named op("ragged3d::sparse_conv");
-    const at::AutoDispatchBelowADInplaceOrView below;
-    Tensor out = op(features, filters, bias, residual, relu, links, link_numbers, transposed);
+                        const c10::IValue& link_numbers, bool transposed, const Stack& results) {
+    const Tensor& out = results[0].toTensor();
     variable_list saved{features, filters, relu ? out : Tensor()};
     for (const maybe_tensor link : links) saved.push_back(link.value_or(Tensor()));
     ctx->save_for_backward(std::move(saved));
@@ -163,7 +153,7 @@ struct sparse_conv_function : torch::autograd::Function<sparse_conv_function> {
     for (std::size_t i = 3; i < saved.size(); ++i) links.push_back(if_defined(saved[i]));
     const Tensor grad = saved[2].defined() ? at::threshold_backward(grads[0], saved[2], 0) : grads[0].contiguous();
 
-    variable_list results(8);
+    variable_list results(9);
     if (ctx->needs_input_grad(0)) results[0] = for_features(grad, saved[1], links, link_numbers, transposed);
     if (ctx->needs_input_grad(1)) {
       results[1] = for_filters(grad, saved[0], saved[1].sym_sizes(), links, link_numbers, transposed);
@@ -187,32 +177,34 @@ struct sparse_conv_function : torch::autograd::Function<sparse_conv_function> {
   }
 };
 
-/// Replaces the arguments on the stack by the results of Function::apply(), which takes them as `Arguments`. Where none
-/// has a gradient of either kind it skips the bookkeeping, which takes microseconds.
+/// Runs the operator, and hands Function::apply() its arguments, as `Arguments`, and its results. Where no argument has
+/// a gradient of either kind it skips that, which takes microseconds.
 template <class Function, class... Arguments>
 class autograd_kernel {
  public:
   static torch::CppFunction make() { return torch::CppFunction::makeFromBoxedFunction<run>(); }
 
  private:
-  static void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  static void run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
     const auto given = torch::jit::last(*stack, sizeof...(Arguments));
     const auto is_tracked = [](const c10::IValue& value) {
       if (!value.isTensor()) return false;
       return (at::GradMode::is_enabled() && value.toTensor().requires_grad()) || value.toTensor()._fw_grad(0).defined();
     };
-    if (std::none_of(given.begin(), given.end(), is_tracked)) {
+    const Stack arguments = std::any_of(given.begin(), given.end(), is_tracked) ? given.vec() : Stack();
+    {
       const at::AutoDispatchBelowADInplaceOrView below;
-      return op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
+      op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
     }
-    const variable_list results{apply(given, std::index_sequence_for<Arguments...>{})};
-    torch::jit::drop(*stack, sizeof...(Arguments));
-    stack->insert(stack->end(), results.begin(), results.end());
+    if (arguments.empty()) return;
+    const Stack results = torch::jit::pop(*stack, op.schema().returns().size());
+    const variable_list tracked{apply(arguments, results, std::index_sequence_for<Arguments...>{})};
+    stack->insert(stack->end(), tracked.begin(), tracked.end());
   }
 
   template <std::size_t... Places>
-  static auto apply(at::ArrayRef<c10::IValue> given, std::index_sequence<Places...> /*places*/) {
-    return Function::apply(given[Places].to<Arguments>()...);
+  static auto apply(const Stack& arguments, const Stack& results, std::index_sequence<Places...> /*places*/) {
+    return Function::apply(arguments[Places].to<Arguments>()..., results);
   }
 };
 

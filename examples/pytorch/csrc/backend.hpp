@@ -66,6 +66,7 @@ class backend {
   }
 
   [[nodiscard]] const ragged3d::cuda_context& ctx() const { return ctx_; }
+  [[nodiscard]] c10::Allocator* allocator() const { return scratch_.from; }
 
  private:
   /// One for each GPU. They are in pinned memory, so the next call sees what a kernel has flagged without waiting.
@@ -115,6 +116,7 @@ class backend {
   explicit backend(c10::Device /*device*/) {}
 
   [[nodiscard]] const ragged3d::cpu_context& ctx() const { return ctx_; }
+  [[nodiscard]] c10::Allocator* allocator() const { return scratch_.from; }
 
  private:
   torch_threads threads_;

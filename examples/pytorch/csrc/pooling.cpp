@@ -1,4 +1,4 @@
-#include <ATen/ops/scalar_tensor.h>
+#include <ATen/ScalarOps.h>
 
 #include <cstring>
 
@@ -87,7 +87,7 @@ Tensor ragged_to_dense(const Tensor& values, const Tensor& row_splits, const may
     using E = decltype(word);
     const auto view = in.rows<E>(values, "values", values.scalar_type());
     dense = in.empty({lists.splits.items(), count_of(length, "length"), view.channels}, values.scalar_type());
-    std::memcpy(&word, at::scalar_tensor(fill, at::dtype(values.scalar_type()).device(at::kCPU)).const_data_ptr(),
+    std::memcpy(&word, at::detail::scalar_tensor_static(fill, values.scalar_type(), at::kCPU).const_data_ptr(),
                 sizeof(E));
     throw_if_error(ragged3d::ragged_to_dense(in.ctx(), view, lists, word, as_padded<E>(dense)));
   });

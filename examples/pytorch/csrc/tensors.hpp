@@ -3,6 +3,8 @@
 // From tensors to ragged3d's views. The library checks sizes and options; this checks what only PyTorch knows, which
 // is types, devices and strides.
 
+#include <ATen/Context.h>
+#include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <c10/util/accumulate.h>
@@ -197,8 +199,11 @@ class call : public backend {
     return {batch(row_splits, "row_splits"), indices(*listed, name)};
   }
 
+  /// at::empty() would dispatch and set the device again. But it also fills the memory, for users who ask for that.
   [[nodiscard]] Tensor empty(at::IntArrayRef sizes, at::ScalarType dtype) const {
-    return at::empty(sizes, first_.options().dtype(dtype));
+    if (at::globalContext().deterministicAlgorithms()) return at::empty(sizes, first_.options().dtype(dtype));
+    const c10::DispatchKeySet keys(c10::DispatchKey::RAGGED3D_TORCH_KEY);
+    return at::detail::empty_generic(sizes, allocator(), keys, dtype, std::nullopt);
   }
 
   template <class T>

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import ragged3d_torch as r3
 import torch
+from ragged3d_torch._library import operator
 from torch import Tensor
 
 ROUNDS = 5
@@ -74,14 +75,15 @@ def voxel_jobs(points: Tensor, _centres: Tensor) -> Iterator[Job]:
             partial(r3.segment_reduce, values, splits, "mean", rows=rows, unique_rows=True),
         )
         yield Job("voxel_pool" + label, [values, owners], partial(r3.voxel_pool, values, owners, voxels, "mean"))
-    ops = torch.ops.ragged3d
     yield Job(
         "segment_reduce_backward",
         [grad, splits, rows],
-        lambda: ops.segment_reduce_backward(grad, winners, shape, splits, rows, "mean"),
+        partial(operator("segment_reduce_backward"), grad, winners, shape, splits, rows, "mean"),
     )
     yield Job(
-        "voxel_pool_backward", [grad, owners], lambda: ops.voxel_pool_backward(grad, winners, shape, owners, "mean")
+        "voxel_pool_backward",
+        [grad, owners],
+        partial(operator("voxel_pool_backward"), grad, winners, shape, owners, "mean"),
     )
     yield Job("ragged_to_dense", [features, splits, rows], lambda: r3.ragged_to_dense(features, splits, 4, rows=rows))
 
@@ -99,17 +101,17 @@ def sampling_jobs(points: Tensor, centres: Tensor) -> Iterator[Job]:
             [values, indices, weights],
             partial(r3.three_interpolate, values, indices, weights),
         )
-    grouped, grad, ops = torch.rand(len(points), 3, 64), torch.rand(len(points), 64), torch.ops.ragged3d
-    yield Job("group_backward", [grouped, indices], lambda: ops.group_backward(grouped, shape, indices, False))
+    grouped, grad = torch.rand(len(points), 3, 64), torch.rand(len(points), 64)
+    yield Job("group_backward", [grouped, indices], partial(operator("group_backward"), grouped, shape, indices, False))
     yield Job(
         "three_interpolate_backward",
         [grad, indices, weights],
-        lambda: ops.three_interpolate_backward(grad, shape, weights, indices, False),
+        partial(operator("three_interpolate_backward"), grad, shape, weights, indices, False),
     )
     yield Job(
         "three_interpolate_weights_backward",
         [grad, features, indices],
-        lambda: ops.three_interpolate_weights_backward(grad, features, indices, False),
+        partial(operator("three_interpolate_weights_backward"), grad, features, indices, False),
     )
 
 
@@ -127,12 +129,12 @@ def convolution_jobs(points: Tensor, _centres: Tensor) -> Iterator[Job]:
     yield Job("sparse_conv for training", inputs, partial(r3.sparse_conv, links, features, layer.weight))
     yield Job("sparse_conv for training, as a module", inputs, lambda: layer(x).features)
     yield Job("sparse_conv_transpose", inputs, lambda: r3.sparse_conv_transpose(links, features, filters))
-    linked, shape, ops = (links._tensors, links._numbers, False), filters.shape, torch.ops.ragged3d
-    yield Job("sparse_conv_backward", inputs, lambda: ops.sparse_conv_backward(features, filters, *linked))
+    linked, shape = (links._tensors, links._numbers, False), filters.shape
+    yield Job("sparse_conv_backward", inputs, partial(operator("sparse_conv_backward"), features, filters, *linked))
     yield Job(
         "sparse_conv_filters_backward",
         inputs[::2],
-        lambda: ops.sparse_conv_filters_backward(features, features, shape, *linked),
+        partial(operator("sparse_conv_filters_backward"), features, features, shape, *linked),
     )
     cells = coords.float()
     indices, _, splits = r3.radius_search(cells, cells, 1.0, metric="linf")

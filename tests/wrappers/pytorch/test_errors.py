@@ -10,6 +10,10 @@ def layer(x, **changes):
     return r3.sparse_conv(r3.KernelMap.submanifold(x["coords"]), **given)
 
 
+def on_edges(x, function, **importances):
+    return function(r3.Edges(x["listed"], x["splits"], x["taps"], **importances), x["features"], x["edge_filters"])
+
+
 WRONG = [
     (TypeError, "points", lambda x: r3.knn(x["points"].half(), x["queries"], 1)),
     (TypeError, "queries", lambda x: r3.knn(x["points"], x["queries"].double(), 1)),
@@ -67,6 +71,8 @@ WRONG = [
             )
         ),
     ),
+    (ValueError, "links", lambda x: on_edges(x, r3.sparse_conv, input_row_splits=x["splits"])),
+    (ValueError, "links", lambda x: on_edges(x, r3.sparse_conv_transpose, input_importance=x["importance"])),
     (ValueError, "batch", lambda x: r3.splits_of(x["owners"], 5)),
 ]
 

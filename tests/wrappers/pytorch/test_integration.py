@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 import ragged3d_torch as r3
 import torch
@@ -154,6 +155,38 @@ def test_inductor_trains_the_modules_with_dynamic_shapes(device):
             with_gradients(function(*given), dict(layers.named_parameters())) for function in (compiled, network)
         )
         torch.testing.assert_close(actual, expected)
+
+
+def test_subclasses_and_function_modes_see_the_operators(device):
+    class Marked(torch.Tensor):
+        pass
+
+    class Listing(torch.overrides.TorchFunctionMode):
+        seen = []
+
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            self.seen.append(function)
+            return function(*args, **(kwargs or {}))
+
+    points = inputs_on(device)["points"]
+    assert type(r3.farthest_point_sample(points.as_subclass(Marked), 2)) is Marked
+    with Listing():
+        r3.farthest_point_sample(points, 2)
+    assert Listing.seen == [torch.ops.ragged3d.farthest_point_sample.default]
+
+
+@pytest.mark.parametrize(
+    ("size", "cap"), [([1, 1, 1], 2), (torch.Size([1, 1, 1]), np.int64(2)), ((1.0, np.float32(1), 1), torch.tensor(2))]
+)
+def test_numbers_may_have_any_type_that_pytorch_takes(device, size, cap):
+    points = 3 * inputs_on(device)["points"]
+    assert_same_bits(r3.hard_voxelize(points, size, None, cap), r3.hard_voxelize(points, 1.0, None, 2))
+
+
+@pytest.mark.parametrize("samples", [2**64, 2.5, "2", None])
+def test_what_is_no_count_is_refused(device, samples):
+    with pytest.raises(RuntimeError, match="argument 'samples'"):
+        r3.farthest_point_sample(inputs_on(device)["points"], samples)
 
 
 def test_threads_change_no_result():

@@ -1,24 +1,32 @@
 """Loads the compiled operators."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
-_folder = Path(__file__).parent
-_built_for = (_folder / "built_for.txt").read_text().strip()
+_built_for = Path(__file__).with_name("built_for.txt").read_text().strip()
 if _built_for != str(torch.__version__):
     raise ImportError(f"ragged3d_torch was built for PyTorch {_built_for}, not {torch.__version__}. Install it again.")
-torch.ops.load_library(_folder / "operators.so")  # type: ignore[no-untyped-call, unused-ignore]
+_eager = import_module(".operators", __package__).eager
+
+
+def _callable(name: str) -> Callable[..., object]:
+    traceable = getattr(torch.ops.ragged3d, name).default
+    eager = _eager(traceable)
+    return lambda *arguments: traceable(*arguments) if is_dynamo_compiling() else eager(*arguments)
 
 
 def operator(name: str) -> Callable[..., Tensor]:
-    return getattr(torch.ops.ragged3d, name).default  # type: ignore[no-any-return]
+    return cast(Callable[..., Tensor], _callable(name))
 
 
 def tuple_operator(name: str) -> Callable[..., tuple[Tensor, ...]]:
-    return getattr(torch.ops.ragged3d, name).default  # type: ignore[no-any-return]
+    return cast(Callable[..., tuple[Tensor, ...]], _callable(name))
 
 
 def needs_grad(tensor: Tensor) -> bool:

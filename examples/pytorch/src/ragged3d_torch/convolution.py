@@ -133,18 +133,14 @@ class Edges(NamedTuple):
 def _linked(links: KernelMap | Edges, features: Tensor, transposed: bool) -> tuple[object, object, bool]:
     if isinstance(links, KernelMap):
         return links._tensors, links._numbers, transposed
-    of_transpose = (links.output_importance, links.input_importance_sums, links.input_row_splits)
-    own, others = (
-        (of_transpose, (links.input_importance,))
-        if transposed
-        else ((links.input_importance, None, None), of_transpose)
-    )
-    if any(tensor is not None for tensor in others):
-        raise ValueError(
-            "links: input_importance is for sparse_conv alone, and what follows it for the transpose alone"
-        )
-    tensors = [links.indices, links.row_splits, links.taps, links.importance, *own]
-    return tensors, (features.shape[0], links.row_splits.numel() - 1, int(links.normalize)), transposed
+    indices, row_splits, taps, importance, normalize, input_importance, output_importance, sums, input_splits = links
+    if transposed and input_importance is not None:
+        raise ValueError("links: input_importance is for sparse_conv alone")
+    if not transposed and not (output_importance is None and sums is None and input_splits is None):
+        raise ValueError("links: output_importance and what follows it are for sparse_conv_transpose alone")
+    row_importance = output_importance if transposed else input_importance
+    tensors = [indices, row_splits, taps, importance, row_importance, sums, input_splits]
+    return tensors, (features.shape[0], row_splits.numel() - 1, int(normalize)), transposed
 
 
 def sparse_conv(
