@@ -94,7 +94,7 @@ template <class Out>
 __global__ void add_slices(const tap_slices<weight_t<Out>> slices, const conv_writer<Out> out) {
   admit_next_kernel();
   const std::uint32_t warp = thread_number() / warp_size;
-  const std::uint32_t bands = slices.places / band_columns;
+  const std::uint32_t bands = divide_up(out.columns(), band_columns);
   const std::uint32_t first_row = warp / bands * 16 + quad_id();
   const std::uint32_t rows[2] = {first_row, first_row + 8};
   weight_t<Out> sums[band_columns / 8][4] = {};
@@ -121,7 +121,7 @@ status with_conv_plan(const cuda_context& ctx, const Table& table, const std::ui
                       scratch, std::is_same_v<F, float> && job.allows_tf32));
   const conv_writer<Out> out(job.out, table.targets.rows, columns, table.targets.live_rows, job.epilogue);
   RAGGED3D_TRY(run(conv_plan<F, Out, Table>{table, row_reader<F>(features), scratch, out, 0}));
-  const std::uint32_t warps = divide_up(scratch.slices.rows, 16U) * (scratch.slices.places / band_columns);
+  const std::uint32_t warps = divide_up(scratch.slices.rows, 16U) * divide_up(columns, band_columns);
   return launch(add_slices<Out>, {divide_up(warps, 2U), 2 * warp_size, launch_kind::early}, ctx.stream(),
                 scratch.slices, out);
 }

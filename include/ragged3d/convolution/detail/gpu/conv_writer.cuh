@@ -26,7 +26,7 @@ class conv_writer {
     is_plain_ = are_vectors_ && epilogue.bias.data == nullptr && residual.data == nullptr && !epilogue.relu;
   }
 
-  [[nodiscard]] std::uint32_t columns() const { return columns_; }
+  [[nodiscard]] RAGGED3D_HOST_DEVICE std::uint32_t columns() const { return columns_; }
   [[nodiscard]] RAGGED3D_DEVICE std::uint32_t live_rows() const { return live_rows_ != nullptr ? *live_rows_ : rows_; }
 
   /// Finishes and stores the sums of products that lie side by side from `first_column` on. `rows` are this lane's two,
