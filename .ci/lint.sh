@@ -19,7 +19,8 @@ flags=(-std=c++17 -Iinclude -Iexamples -Itests -Itests/benchmarks "${eigen[@]/#-
   -DRAGGED3D_EXAMPLES_WITH_CUDA '-DRAGGED3D_PEERS_DIR=""'
   -DRAGGED3D_TEST_HALVES -DRAGGED3D_WITH_NANOFLANN -DRAGGED3D_WITH_OPEN3D_CPU -DRAGGED3D_WITH_OPEN3D_CUDA)
 packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-frameworks=(-idirafter "$packages/torch/include" -idirafter "$packages/jaxlib/include")
+frameworks=(-idirafter "$packages/torch/include" -idirafter "$packages/jaxlib/include"
+  -idirafter "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")
 openmp=(-fopenmp -idirafter "$(clang++-22 -print-resource-dir)/include")
 toolkit=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
 cuda=(-x cuda --cuda-path="$toolkit" --cuda-host-only -nocudalib -Xclang -target-sdk-version=12.8
@@ -41,7 +42,7 @@ unite tests.cu tests/*/cuda_only.cu tests/interop/*.cu
 unite backend.cu tests/{packaging,support}/*.cu
 unite timed.cu {examples/support,tests/benchmarks}/timed_*.cu tests/benchmarks/pytorch/*.cu examples/quickstart.cu
 unite peers.cu tests/benchmarks/peers/*.cu examples/pillars.cu
-unite wrappers.cpp examples/pytorch/csrc/*.cpp examples/jax/*.cpp
+unite wrappers.cc examples/pytorch/csrc/*.cpp examples/jax/*.cpp
 unite tensorflow.cc examples/tensorflow/*.cpp
 mapfile -t united < <(sed -E 's|.*"../../(.*)".*|:!\1|' "$units"/*)
 
@@ -52,5 +53,9 @@ tidy() {
 }
 # TensorFlow brings its own Eigen, which must come first.
 clang-tidy --quiet "$units"/tensorflow.cc -- -isystem "$packages/tensorflow/include" -DNDEBUG "${flags[@]}"
-tidy cpp "${openmp[@]}" "${frameworks[@]}"
+# PyTorch's headers need C++20. Ours stay C++17, so they cannot take the advice that comes with it.
+advice=-modernize-use-constraints,-modernize-use-designated-initializers,-modernize-use-integer-sign-comparison
+advice+=,-modernize-use-ranges,-modernize-use-std-numbers,-modernize-use-std-bit,-readability-redundant-typename
+clang-tidy --quiet --checks="$advice" "$units"/wrappers.cc -- "${flags[@]}" "${frameworks[@]}" -std=c++20
+tidy cpp "${openmp[@]}"
 tidy cu "${cuda[@]}"
