@@ -58,6 +58,7 @@ variable_list record_reduction(AutogradContext* ctx, const Stack& results, const
   lists.insert(lists.begin(), winners);
   ctx->save_for_backward(std::move(lists));
   ctx->mark_non_differentiable({winners});
+  ctx->set_materialize_grads(false);  // It would make zeros for the winners.
   ctx->saved_data["shape"] = values.sym_sizes();
   ctx->saved_data["reduction"] = reduction;
   return {results[0].toTensor(), winners};
@@ -71,6 +72,7 @@ struct segment_reduce_function : torch::autograd::Function<segment_reduce_functi
 
   static variable_list backward(AutogradContext* ctx, const variable_list& grads) {
     static const operator_named op("ragged3d::segment_reduce_backward");
+    if (!grads[0].defined()) return variable_list(5);
     const variable_list saved = ctx->get_saved_variables();
     return for_first_of(5, op(grads[0], saved[0], ctx->saved_data["shape"], saved[1], if_defined(saved[2]),
                               ctx->saved_data["reduction"]));
@@ -85,6 +87,7 @@ struct voxel_pool_function : torch::autograd::Function<voxel_pool_function> {
 
   static variable_list backward(AutogradContext* ctx, const variable_list& grads) {
     static const operator_named op("ragged3d::voxel_pool_backward");
+    if (!grads[0].defined()) return variable_list(5);
     const variable_list saved = ctx->get_saved_variables();
     return for_first_of(5, op(grads[0], saved[0], ctx->saved_data["shape"], saved[1], ctx->saved_data["reduction"]));
   }
@@ -135,7 +138,10 @@ struct sparse_conv_function : torch::autograd::Function<sparse_conv_function> {
                         const c10::IValue& link_numbers, bool transposed, const Stack& results) {
     const Tensor& out = results[0].toTensor();
     variable_list saved{features, filters, relu ? out : Tensor()};
-    for (const maybe_tensor link : links) saved.push_back(link.value_or(Tensor()));
+    // Sites keep their maps, so training may meet one that was built in inference mode, which autograd would refuse.
+    for (const maybe_tensor link : links) {
+      saved.push_back(link && link->is_inference() ? link->clone() : link.value_or(Tensor()));
+    }
     ctx->save_for_backward(std::move(saved));
     ctx->saved_data["link_numbers"] = link_numbers;
     ctx->saved_data["options"] = std::array{transposed, bias.has_value(), residual.has_value()};

@@ -29,15 +29,12 @@ std::optional<c10::IValue> plain_list(PyObject* given, const c10::TypePtr& eleme
 std::optional<c10::IValue> plain_value(PyObject* given, const c10::Type& type) {
   using kind = c10::TypeKind;
   const kind wanted = type.kind();
-  if (wanted == kind::OptionalType) {
-    if (given == Py_None) return c10::IValue();
-    return plain_value(given, *type.castRaw<c10::OptionalType>()->getElementType());
-  }
-  if (wanted == kind::ListType) return plain_list(given, type.castRaw<c10::ListType>()->getElementType());
+  if (wanted == kind::OptionalType && given == Py_None) return c10::IValue();
+  if (wanted == kind::OptionalType) return plain_value(given, *type.containedType(0));
+  if (wanted == kind::ListType) return plain_list(given, type.containedType(0));
   if (wanted == kind::TensorType && THPVariable_CheckExact(given)) return THPVariable_Unpack(given);
   if (wanted == kind::BoolType && PyBool_Check(given)) return given == Py_True;
-  if (wanted == kind::StringType && PyUnicode_CheckExact(given))
-    return std::string(py::reinterpret_borrow<py::str>(given));
+  if (wanted == kind::StringType && PyUnicode_CheckExact(given)) return py::cast<std::string>(given);
   if ((wanted == kind::FloatType || wanted == kind::NumberType) && PyFloat_CheckExact(given)) {
     return PyFloat_AS_DOUBLE(given);
   }
@@ -71,10 +68,10 @@ py::object python_results(torch::jit::Stack& stack) {
 }
 
 /// A function that does what `general`, an operator of torch.ops, does.
-py::cpp_function eager(const py::object& general) {
+py::cpp_function eager(py::object general) {
   const std::string name = py::str(general.attr("name")());
   const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(name.c_str(), "");
-  return [op, general](const py::args& given) -> py::object {
+  return [op, general = std::move(general)](const py::args& given) -> py::object {
     HANDLE_TH_ERRORS
     std::optional<torch::jit::Stack> stack = plain_arguments(op.schema(), given);
     if (!stack) return general(*given);

@@ -7,6 +7,7 @@ import pytest
 import ragged3d_torch as r3
 import torch
 from cases import CASES, FIXED_SHAPE, arguments_of, as_list, assert_same_bits, inputs_on, with_gradients
+from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 
 every_case = pytest.mark.parametrize("case", CASES)
@@ -79,6 +80,28 @@ def test_asking_for_gradients_changes_no_result(device, case):
         assert_same_bits(run(case, inputs_on(device), with_grad=False), plain)
 
 
+def has_gradient(case):
+    results = CASES[case](**arguments_of(case, inputs_on("cpu"), with_grad=True))
+    return any(result.requires_grad for result in as_list(results))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if has_gradient(case)])
+def test_a_tangent_is_refused_rather_than_dropped(device, case):
+    arguments = arguments_of(case, inputs_on(device), with_grad=True)
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="jvp is not implemented"):
+        CASES[case](*(forward_ad.make_dual(of.detach(), of) if of.requires_grad else of for of in arguments.values()))
+
+
+def test_an_index_of_points_that_have_moved_gives_no_gradient(device):
+    x = inputs_on(device)
+    index, before = r3.SpatialIndex(x["points"]), r3.knn(x["points"], x["queries"], 1)
+    x["points"] += 1
+    assert_same_bits(r3.knn(index, x["queries"], 1), before)
+    for search in (r3.knn, r3.radius_search):
+        with pytest.raises(ValueError, match="^points: they have changed"):
+            search(index, x["queries"].requires_grad_(), 1)
+
+
 def test_a_gradient_of_a_gradient_is_refused(device):
     arguments = arguments_of("group", inputs_on(device), with_grad=True)
     (gradient,) = torch.autograd.grad(
@@ -108,6 +131,8 @@ def test_autocast_takes_its_own_type_for_any_input(device, case):
     exact = {name: of.float() if of.is_floating_point() else of for name, of in low.items()}
     with torch.autocast(device, torch.bfloat16):
         results = run(case, low | {"importance": exact["importance"]})
+        plain = run(case, low | {"importance": exact["importance"]}, with_grad=False)
+    assert_same_bits(results[: len(plain)], plain)
     if case != "rectified":
         torch.testing.assert_close(results, run(case, exact), check_dtype=False, rtol=0.03, atol=0.03)
 
@@ -176,7 +201,14 @@ def test_subclasses_and_function_modes_see_the_operators(device):
 
 
 @pytest.mark.parametrize(
-    ("size", "cap"), [([1, 1, 1], 2), (torch.Size([1, 1, 1]), np.int64(2)), ((1.0, np.float32(1), 1), torch.tensor(2))]
+    ("size", "cap"),
+    [
+        ([1, 1, 1], 2),
+        (np.float32(1), 2),
+        (np.ones(3), 2),
+        (torch.Size([1, 1, 1]), np.int64(2)),
+        ((1.0, np.float32(1), 1), torch.tensor(2)),
+    ],
 )
 def test_numbers_may_have_any_type_that_pytorch_takes(device, size, cap):
     points = 3 * inputs_on(device)["points"]

@@ -4,6 +4,7 @@ import copy
 import gc
 import weakref
 
+import numpy as np
 import pytest
 import ragged3d_torch as r3
 import torch
@@ -105,6 +106,7 @@ def test_a_transpose_undoes_the_latest_descent_that_is_left(device):
     for _ in range(3):
         levels.append(pointwise(down(levels[-1])))
     assert up(up(levels[3])).sites is levels[1].sites
+    assert up(SparseConvTranspose(3, 3, np.int64(1)).to(device, torch.float64)(levels[3])).sites is levels[2].sites
     assert up(far_up(levels[3], onto=levels[1].sites)).sites is levels[0].sites
     with pytest.raises(ValueError, match="no SparseConv to undo"):
         up(up(levels[3], generate=True))
@@ -114,6 +116,15 @@ def test_a_kernel_of_one_keeps_the_rows_in_order(device):
     x, layer = random_input(device), SparseConv(3, 4, 1).to(device, torch.float64)
     assert_close(layer(x).features, x.features @ layer.weight[0, 0, 0] + layer.bias)
     assert layer(x).dense().is_contiguous()
+
+
+def test_sites_that_served_inference_can_train(device):
+    x = random_input(device)
+    layers = torch.nn.Sequential(SparseConv(3, 4, 2, 2), SubmanifoldConv(4, 2)).to(device, torch.float64)
+    fresh = copy.deepcopy(x)
+    with torch.inference_mode():
+        layers(x)
+    assert_close(*(torch.autograd.grad(layers(of).features.sum(), list(layers.parameters())) for of in (x, fresh)))
 
 
 def test_layers_share_maps_and_keep_no_frame_alive(device):

@@ -1,8 +1,8 @@
 """ragged3d's point-cloud operators for PyTorch, on the CPU and CUDA.
 
 A batch is (B, N, ...), or packed rows (N, ...) with B + 1 int64 row splits on the same device. Indices are int64, and
--1 stands for none. In a (B, M, ...) result they count from their item's first row, and in any other from the first of
-all the rows.
+-1 stands for none. Those of knn, three_nn, ball_query and farthest_point_sample count from their item's first row if
+the points are (B, N, 3). All others count from the first of all the rows.
 """
 
 from . import _shapes, nn  # noqa: F401

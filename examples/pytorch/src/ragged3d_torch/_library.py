@@ -7,6 +7,7 @@ from typing import cast
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
 _built_for = Path(__file__).with_name("built_for.txt").read_text().strip()
@@ -30,4 +31,12 @@ def tuple_operator(name: str) -> Callable[..., tuple[Tensor, ...]]:
 
 
 def needs_grad(tensor: Tensor) -> bool:
+    """A tangent counts too: the operators that have a gradient refuse it, where the others would drop it."""
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:  # type: ignore[no-untyped-call, unused-ignore]
+        return True
     return tensor.requires_grad and torch.is_grad_enabled()
+
+
+def as_points(tensor: Tensor) -> Tensor:
+    """What autocast makes of points, for an operator that would take them for features."""
+    return tensor if tensor.dtype == torch.float64 else tensor.float()

@@ -4,6 +4,7 @@ Coordinates are int32 (N, dims), with 1 to 3 columns and no batch column. Filter
 """
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import NamedTuple
 
 from torch import Tensor
@@ -19,7 +20,9 @@ _sparse_conv = operator("sparse_conv")
 
 
 def per_axis(given: Axes, dims: int) -> tuple[int, ...]:
-    return (given,) * dims if isinstance(given, int) else tuple(given)
+    if isinstance(given, tuple):
+        return given  # The usual case, and quicker to ask about than Integral.
+    return (given,) * dims if isinstance(given, (int, Integral)) else tuple(given)
 
 
 class Geometry(NamedTuple):

@@ -3,8 +3,9 @@
 from typing import Literal, NamedTuple
 
 from torch import Tensor
+from torch.compiler import is_compiling
 
-from ._library import needs_grad, operator, tuple_operator
+from ._library import as_points, needs_grad, operator, tuple_operator
 from .sampling import group, row_numbers, rows_by_number
 from .utilities import batch_of
 
@@ -17,16 +18,21 @@ _ball_query = tuple_operator("ball_query")
 _invert = tuple_operator("invert_neighbors")
 
 
+def _version_of(tensor: Tensor) -> int | None:
+    return None if is_compiling() or tensor.is_inference() else tensor._version
+
+
 class SpatialIndex:
     """Takes the place of the points and their splits in any search, which then need not build one.
 
-    It finds the points as they were when it was made.
+    It finds the points as they were when it was made. Once they have changed, a search that needs a gradient raises.
     """
 
     def __init__(self, points: Tensor, splits: Tensor | None = None) -> None:
         self.points = points
         self.splits = splits
         self._block = _build_index(points, splits)
+        self._version = _version_of(points)
 
 
 class Nearest(NamedTuple):
@@ -68,6 +74,15 @@ def _clouds(
     return points, points_splits, block, queries, queries_splits
 
 
+def _searched(points: Tensor | SpatialIndex) -> Tensor:
+    """The points that a search's gradient is taken at."""
+    if not isinstance(points, SpatialIndex):
+        return as_points(points)
+    if points._version is not None and _version_of(points.points) not in (None, points._version):
+        raise ValueError("points: they have changed since their index was built, so a gradient would be wrong")
+    return as_points(points.points)
+
+
 def _with_gradient(distances: Tensor, indices: Tensor, offsets: Tensor, metric: Metric) -> Tensor:
     """The same distances, with the gradient of the offsets' lengths."""
     offsets = offsets.masked_fill(((indices < 0) | distances.isinf())[..., None], 0)
@@ -96,7 +111,7 @@ def knn(
     clouds = _clouds(points, queries, points_splits, queries_splits)
     indices, distances = _knn(*clouds, k, metric, max_radius, exclude_self)
     if needs_grad(clouds[0]) or needs_grad(queries):
-        offsets = group(clouds[0], indices, channels_last=True) - queries[..., None, :]
+        offsets = group(_searched(points), indices, channels_last=True) - queries[..., None, :]
         distances = _with_gradient(distances, indices, offsets, metric)
     return Nearest(indices, distances)
 
@@ -137,7 +152,7 @@ def radius_search(
     )
     if needs_grad(clouds[0]) or needs_grad(queries):
         owners = batch_of(row_splits, indices.shape[0])
-        offsets = group(clouds[0].flatten(0, -2), indices) - group(
+        offsets = group(_searched(points).flatten(0, -2), indices) - group(
             queries.flatten(0, -2), owners.masked_fill(indices < 0, -1)
         )
         distances = _with_gradient(distances, indices, offsets, metric)
@@ -168,4 +183,4 @@ def invert_neighbors(indices: Tensor, row_splits: Tensor, points: int, *, attrib
     if attributes is None or not needs_grad(attributes):
         return Inverted(*_invert(indices, row_splits, points, attributes))
     lists, splits, numbers = _invert(indices, row_splits, points, row_numbers(attributes))
-    return Inverted(lists, splits, rows_by_number(attributes, numbers))
+    return Inverted(lists, splits, rows_by_number(attributes, numbers).to(attributes.dtype))

@@ -51,9 +51,12 @@ class Sites:
             )
         return self._maps[key]
 
-    def coarser(self, geometry: Geometry, capacity: int | None) -> "Sites":
+    def stay_under(self, geometry: Geometry) -> bool:
         dims = self.coords.shape[-1]
-        if capacity is None and geometry.for_axes(dims) == Geometry(kernel=1).for_axes(dims):
+        return geometry.for_axes(dims) == Geometry(kernel=1).for_axes(dims)
+
+    def coarser(self, geometry: Geometry, capacity: int | None) -> "Sites":
+        if capacity is None and self.stay_under(geometry):
             return self  # New sites would be these in another order.
         if (geometry, capacity) not in self._coarser:
             made = conv_sites(self.coords, geometry, self.shape, splits=self.splits, capacity=capacity)
@@ -208,13 +211,17 @@ class SparseConvTranspose(_Resampling):
         return SparseTensor(
             sparse_conv_transpose(links, x.features, self.weight, self.bias, residual=residual, relu=relu),
             fine,
-            x.finer[:depth],
+            x.finer if fine is x.sites else x.finer[:depth],
         )
 
     def _sites_before(self, x: SparseTensor) -> Sites:
-        if not x.finer:
+        latest = x.finer[-1] if x.finer else None
+        if latest is not None and latest.geometry == self.geometry:
+            return latest.sites
+        if x.sites.stay_under(self.geometry):
+            return x.sites
+        if latest is None:
             raise ValueError("x: it has no SparseConv to undo, so give onto or generate")
-        sites, geometry = x.finer[-1]
-        if geometry != self.geometry:
-            raise ValueError(f"x: its latest SparseConv has {geometry}, not {self.geometry}. Match it, or give onto.")
-        return sites
+        raise ValueError(
+            f"x: its latest SparseConv has {latest.geometry}, not {self.geometry}. Match it, or give onto."
+        )

@@ -10,11 +10,12 @@ and otherwise zeros.
 """
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Literal, NamedTuple
 
 from torch import Tensor
 
-from ._library import needs_grad, operator, tuple_operator
+from ._library import as_points, needs_grad, operator, tuple_operator
 from .pooling import Reduction, segment_reduce
 from .sampling import row_numbers, rows_by_number
 
@@ -62,7 +63,7 @@ class VoxelMeans(NamedTuple):
 def _grid(points: Tensor, voxel_size: Size, point_range: Range | None) -> tuple[Sequence[float], Range | None]:
     if isinstance(voxel_size, Tensor):
         voxel_size = voxel_size.tolist()
-    if isinstance(voxel_size, (int, float)):
+    if not isinstance(voxel_size, tuple) and isinstance(voxel_size, (int, float, Real)):
         voxel_size = (voxel_size,) * min(points.shape[-1], 3)
     return voxel_size, point_range.tolist() if isinstance(point_range, Tensor) else point_range
 
@@ -137,7 +138,7 @@ def grid_subsample(
     if not needs_grad(points) and not needs_grad(features):
         return Subsampled(*_grid_subsample(*grid, features, reduction, True))
     lists = VoxelLists(*_voxelize(*grid))
-    centroids = _reduced(points[..., : len(sizes)], lists, "mean")
+    centroids = _reduced(as_points(points[..., : len(sizes)]), lists, "mean")
     return Subsampled(
         centroids, _reduced(features, lists, reduction), lists.coords, lists.row_splits, lists.point_voxels
     )
