@@ -56,6 +56,7 @@ mkdir include_path
 include=-I$work/moved/include
 TIMEFORMAT="packaging: quickstart.cpp compiles in %1U s of user and %1S s of system time"
 time "$cxx" -std=c++17 -O2 "$include" -c "$root/examples/quickstart.cpp" -o cpu.o
+"$cxx" -std=c++23 -Wall -Wextra -Wpedantic -Werror -fsyntax-only "$include" "$root/examples/quickstart.cpp"
 "$cxx" -pthread cpu.o -o include_path/quickstart
 if [ "$with_cuda" = ON ]; then
   nvcc -std=c++17 "$include" -c "$here/second_unit.cu" -o second.o
