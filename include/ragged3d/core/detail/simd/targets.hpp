@@ -26,5 +26,5 @@
    : (level) == ::ragged3d::simd_level::avx2 ? &::ragged3d::detail::avx2::__VA_ARGS__   \
                                              : &::ragged3d::detail::portable::__VA_ARGS__)
 #else
-#define RAGGED3D_FOR_LEVEL(level, ...) (&::ragged3d::detail::portable::__VA_ARGS__)
+#define RAGGED3D_FOR_LEVEL(level, ...) (static_cast<void>(level), &::ragged3d::detail::portable::__VA_ARGS__)
 #endif
