@@ -1,5 +1,5 @@
 set(drivers main.cpp clouds.cpp search.cpp voxels.cpp sampling.cpp pointnet.cpp convolution.cpp peers/python.cpp)
-set(timed timed_voxels.cpp timed_pointnet.cpp timed_layers.cpp)
+set(timed timed_voxels.cpp timed_pointnet.cpp timed_layers.cpp timed_lookups.cpp)
 add_executable(ragged3d-benchmark ${drivers} ${timed})
 # A driver that saw the timed templates would instantiate them for the GPU.
 set_target_properties(ragged3d-benchmark PROPERTIES UNITY_BUILD_MODE GROUP)

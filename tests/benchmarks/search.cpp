@@ -1,9 +1,11 @@
 // The jobs of knn and radius_search. A kNN answer is each query's k-th distance; a radius answer is its count.
 
+#include <cmath>
 #include <sstream>
 
 #include "benchmark.hpp"
 #include "peers/search_peers.hpp"
+#include "timed_lookups.hpp"
 
 namespace benchmark {
 namespace {
@@ -50,6 +52,17 @@ class search_list {
 #endif
   }
 
+  void add_lookups(const std::string& points, const std::string& queries, const lookup_case& asked) {
+    job& added =
+        add(points, queries, "/lookup/" + std::to_string(asked.k) + (asked.is_one_by_one ? "/one_by_one" : ""), "");
+    added.run = bind(points, queries, asked, [](const examples::settings& how, const auto&... arguments) {
+      return examples::on_device<timed_lookups>(how, [&](auto timed) { return timed.run(how, arguments...); });
+    });
+#ifdef RAGGED3D_WITH_NANOFLANN
+    if (!on_gpu_) added.peers.push_back({"nanoflann", bind(points, queries, asked, nanoflann_lookups)});
+#endif
+  }
+
   std::vector<job> jobs;
 
  private:
@@ -81,6 +94,12 @@ std::vector<job> search_jobs(cloud_library& clouds, bool on_gpu) {
   for (const char* name : {"objects", "crops", "small"}) list.add_knn(name, name, 16);
   for (const std::int64_t k : {1, 8, 16, 64}) list.add_knn("sweep", "next_sweep", k);
   list.add_knn("submap", "few", 5);
+  for (const char* name : {"submap", "sweep", "map"}) {
+    for (const std::int64_t k : {1, 5, 20}) {
+      list.add_lookups(name, "few", {k, std::sqrt(5.0), /*is_one_by_one=*/false});
+      if (!on_gpu) list.add_lookups(name, "few", {k, std::sqrt(5.0), /*is_one_by_one=*/true});
+    }
+  }
   // With no queries, the time is that of the build.
   for (const char* name : {"sweep", "submap", "map"}) list.add_knn(name, "none", 1);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdint>  // nanoflann 1.4 needs it, and does not include it.
 #include <memory>
 #include <nanoflann.hpp>
@@ -36,11 +37,18 @@ const nanoflann::SearchParams unsorted(32, 0, false);
 nanoflann::KDTreeSingleIndexAdaptorParams build_parameters(int /*threads*/) { return {16}; }
 #endif
 
+/// Calls work(first query, end) for pieces of a range, in parallel.
+template <class Work>
+void for_each_chunk(ragged3d::thread_pool& pool, std::int64_t begin, std::int64_t end, const Work& work) {
+  constexpr std::int64_t chunk = 256;
+  pool.run((end - begin + chunk - 1) / chunk,
+           [&](std::int64_t task) { work(begin + task * chunk, std::min(begin + (task + 1) * chunk, end)); });
+}
+
 /// Times search(tree, first query, end) over all the queries. One item shares its build and its queries among the
 /// threads; a batch shares its items.
 template <class Search>
 double time_items(const examples::settings& how, const cloud& points, const cloud& queries, const Search& search) {
-  constexpr std::int64_t chunk = 256;
   ragged3d::thread_pool pool(how.threads);
   const auto items = static_cast<std::int64_t>(points.splits.size()) - 1;
   return examples::median_milliseconds(how.repeats, [&] {
@@ -48,11 +56,8 @@ double time_items(const examples::settings& how, const cloud& points, const clou
       const item_points source{points.values.data() + 3 * points.splits[item],
                                static_cast<std::size_t>(points.splits[item + 1] - points.splits[item])};
       const kd_tree tree(3, source, build_parameters(std::max(1, how.threads / static_cast<int>(items))));
-      const std::int64_t begin = queries.splits[item];
-      const std::int64_t end = queries.splits[item + 1];
-      pool.run((end - begin + chunk - 1) / chunk, [&](std::int64_t task) {
-        search(tree, begin + task * chunk, std::min(begin + (task + 1) * chunk, end));
-      });
+      for_each_chunk(pool, queries.splits[item], queries.splits[item + 1],
+                     [&](std::int64_t begin, std::int64_t end) { search(tree, begin, end); });
     });
   });
 }
@@ -68,6 +73,33 @@ measurement nanoflann_knn(const examples::settings& how, const cloud& points, co
     }
   });
   return {{time}, last_column(distances, k)};
+}
+
+/// The radius prunes its search from the start, as the worst distance of a set that is not yet full.
+measurement nanoflann_lookups(const examples::settings& how, const cloud& points, const cloud& queries,
+                              const lookup_case& asked) {
+  struct nearest_within : nanoflann::KNNResultSet<float, std::uint32_t> {
+    using KNNResultSet::KNNResultSet;
+    // NOLINTNEXTLINE(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): nanoflann calls it.
+    [[nodiscard]] float worstDist() const { return full() ? KNNResultSet::worstDist() : bound; }
+    float bound = 0;
+  };
+  const item_points source{points.values.data(), static_cast<std::size_t>(points.rows())};
+  const kd_tree tree(3, source, build_parameters(how.threads));
+  std::vector<std::uint32_t> indices(static_cast<std::size_t>(queries.rows() * asked.k));
+  std::vector<float> distances(indices.size(), INFINITY);
+  ragged3d::thread_pool pool(asked.is_one_by_one ? 1 : how.threads);
+  const double time = examples::median_milliseconds(how.repeats, [&] {
+    for_each_chunk(pool, 0, queries.rows(), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        nearest_within found(static_cast<std::size_t>(asked.k));
+        found.init(&indices[row * asked.k], &distances[row * asked.k]);
+        found.bound = static_cast<float>(asked.radius * asked.radius);
+        tree.findNeighbors(found, &queries.values[3 * row], unsorted);
+      }
+    });
+  });
+  return {{time}, asked.answer_of(distances)};
 }
 
 /// nanoflann is spared joining the rows into one array.

@@ -2,6 +2,7 @@
 
 // Other libraries' searches, timed as ours are: with their index build, and with memory that is already there.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -22,6 +23,23 @@ inline std::vector<double> last_column(const std::vector<float>& matrix, std::in
   }
   return column;
 }
+
+/// kNN within a radius, in an index whose build is not timed.
+struct lookup_case {
+  std::int64_t k;
+  double radius;
+  bool is_one_by_one;  ///< A call for each query, on one thread.
+
+  /// Each query's k-th distance, or the radius if that is less. All are squared.
+  [[nodiscard]] std::vector<double> answer_of(const std::vector<float>& distances) const {
+    std::vector<double> answer = last_column(distances, k);
+    for (double& distance : answer) distance = std::min(distance, radius * radius);
+    return answer;
+  }
+};
+
+measurement nanoflann_lookups(const examples::settings& how, const cloud& points, const cloud& queries,
+                              const lookup_case& asked);
 
 inline std::vector<double> row_lengths(const std::vector<std::int64_t>& row_splits) {
   std::vector<double> lengths(row_splits.size() - 1);

@@ -1,0 +1,3 @@
+#include "timed_lookups.inl"
+
+template struct benchmark::timed_lookups<examples::cpu_device>;
