@@ -97,6 +97,30 @@ TEMPLATE_TEST_CASE("knn equals brute force on random scenes", "[property]", floa
                      3000);
 }
 
+TEMPLATE_TEST_CASE("a call's only query equals brute force", "[property]", float, double) {
+  const int seed = GENERATE(range(0, seed_count()));
+  CAPTURE(seed);
+  dice random(seed);
+  const auto kind = static_cast<spread>(random.below(static_cast<std::int64_t>(spread::count)));
+  const int dims = random.pick({1, 2, 3, 3});
+  const std::int64_t items = random.pick({2, 3});
+  // The last size is that of the rows past the last split.
+  std::vector<std::int64_t> sizes(static_cast<std::size_t>(items + 1));
+  sizes[static_cast<std::size_t>(random.below(random.one_in(8) ? items + 1 : items))] = 1;
+  cloud<TestType> query = random_cloud<TestType>(random, kind, sizes, dims);
+  query.splits.pop_back();
+  if (random.one_in(16)) query.values[0] = NAN;
+  scene<TestType> world(awkward_cloud<TestType>(random, kind, items, 3000, dims), query);
+  world.build_index();
+  for (const std::int64_t k : {0, 1, 5, 32, 33}) {
+    knn_options options{k, random_metric(random)};
+    if (random.one_in(3)) options.max_radius = random.pick({0.0625, 0.25, 1e20});
+    if (random.one_in(3)) options.origin = ragged3d::index_origin::item;
+    CAPTURE(k);
+    world.check_knn(options);
+  }
+}
+
 TEMPLATE_TEST_CASE("a few neighbours are exact for many queries in small items", "[kernels]", float, double) {
   const int seed = GENERATE(range(0, 7));
   CAPTURE(seed);

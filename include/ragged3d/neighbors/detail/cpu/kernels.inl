@@ -7,6 +7,7 @@
 // clang-format off
 #include "ragged3d/neighbors/detail/cpu/packet.inl"
 #include "ragged3d/neighbors/detail/cpu/nearest_lists.inl"
+#include "ragged3d/neighbors/detail/cpu/lone_nearest.inl"
 #include "ragged3d/neighbors/detail/cpu/nearest.inl"
 #include "ragged3d/neighbors/detail/cpu/within.inl"
 // clang-format on

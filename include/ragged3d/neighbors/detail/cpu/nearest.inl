@@ -233,6 +233,7 @@ void write_nearest(const search<T>& job, Norm norm, const packet<T>& group, cons
 /// Fills the output rows of the queries at `positions` with their nearest neighbours, then padding.
 template <class T, class Norm>
 void find_nearest(const search<T>& job, Norm norm, range positions, const neighbor_rows<T>& out) {
+  if (lone_search<T, Norm>::suits(job, out)) return lone_search<T, Norm>::write(job, norm, out);
   range seed{0, 0};
   for (std::uint32_t first = positions.begin; first < positions.end; first += lane_count<T>) {
     write_nearest(job, norm, packet<T>(job, first), out, seed);
